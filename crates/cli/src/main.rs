@@ -1,0 +1,62 @@
+//! The command line: arguments, threads and exit codes.
+
+mod baselines;
+mod progress;
+mod reproduce;
+mod show;
+
+use std::io::{ErrorKind, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+
+/// Turns unlabelled data and a handful of labels into a classifier.
+#[derive(Parser)]
+#[command(name = "fewlabel", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Threads to use; results do not depend on it [default: all cores]
+    #[arg(long, global = true, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    threads: Option<u16>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run an experiment, and write its tables, charts and report. A rerun skips what is done
+    Reproduce(reproduce::Arguments),
+    /// Print the summary tables of an experiment's results
+    Show {
+        /// A results folder, or the name of one in results/
+        #[arg(default_value = "results/emnist-letters")]
+        dir: PathBuf,
+    },
+}
+
+fn run(arguments: Arguments) -> Result<()> {
+    let threads = rayon::ThreadPoolBuilder::new()
+        .num_threads(arguments.threads.unwrap_or(0).into())
+        .build()?;
+    // From inside the pool, handing out work costs no sleep and wake-up.
+    let text = threads.install(|| match arguments.command {
+        Command::Reproduce(arguments) => reproduce::run(&arguments),
+        Command::Show { dir } => show::run(&dir),
+    })?;
+    match std::io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        written => Ok(written?),
+    }
+}
+
+fn main() -> ExitCode {
+    match run(Arguments::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            // There is nowhere left to report a failure to write this.
+            writeln!(std::io::stderr(), "error: {}", format!("{error:#}").trim_end()).ok();
+            ExitCode::FAILURE
+        }
+    }
+}

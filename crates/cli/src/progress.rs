@@ -1,0 +1,79 @@
+//! Progress on standard error: bars on a terminal, and a line now and then in a log.
+
+use std::io::Write;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use fewlabel_pipeline::{Progress, Task};
+use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+
+const LOG_EVERY: Duration = Duration::from_secs(60);
+
+#[derive(Default)]
+pub struct Terminal {
+    bars: MultiProgress,
+    /// The file that is being downloaded.
+    download: Mutex<Option<(String, ProgressBar)>>,
+}
+
+struct Bar<'a> {
+    terminal: &'a Terminal,
+    bar: ProgressBar,
+    logged: Mutex<Instant>,
+}
+
+impl Terminal {
+    fn bar(&self, title: &str, total: Option<u64>, figures: &str) -> ProgressBar {
+        let style = ProgressStyle::with_template(&format!("{{msg}} {{wide_bar}} {figures}"))
+            .expect("a valid template");
+        let bar = total.map_or_else(ProgressBar::no_length, ProgressBar::new);
+        self.bars.add(
+            bar.with_style(style)
+                .with_message(title.to_owned())
+                .with_finish(ProgressFinish::AndClear),
+        )
+    }
+
+    pub fn show_download(&self, file: &str, bytes: u64, size: Option<u64>) {
+        let mut download = self.download.lock().expect("no panic under the lock");
+        download.take_if(|(current, _)| current != file);
+        let (_, bar) = download.get_or_insert_with(|| {
+            self.say(&format!("downloading {file}"));
+            (file.to_owned(), self.bar(file, size, "{bytes} of {total_bytes}"))
+        });
+        bar.set_position(bytes);
+    }
+
+    pub fn end_downloads(&self) {
+        self.download.lock().expect("no panic under the lock").take();
+    }
+}
+
+impl Progress for Terminal {
+    fn start(&self, title: &str, total: u64) -> Box<dyn Task + '_> {
+        let bar = self.bar(title, Some(total), "{pos}/{len}, {elapsed}");
+        bar.enable_steady_tick(Duration::from_millis(500));
+        Box::new(Bar { terminal: self, bar, logged: Mutex::new(Instant::now()) })
+    }
+
+    fn say(&self, message: &str) {
+        // A closed log must not stop hours of work.
+        self.bars.suspend(|| writeln!(std::io::stderr(), "{message}").ok());
+    }
+}
+
+impl Task for Bar<'_> {
+    fn advance(&self, steps: u64) {
+        self.bar.inc(steps);
+        let mut logged = self.logged.lock().expect("no panic under the lock");
+        if logged.elapsed() >= LOG_EVERY && self.bar.is_hidden() {
+            *logged = Instant::now();
+            self.terminal.say(&format!(
+                "{}: {} of {}",
+                self.bar.message(),
+                self.bar.position(),
+                self.bar.length().unwrap_or(0)
+            ));
+        }
+    }
+}

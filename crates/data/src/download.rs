@@ -1,0 +1,91 @@
+//! Fetches the files of a named set. A file gets its name only once it has passed its check.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, ErrorKind, Read, Seek, Write};
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail, ensure};
+use atomic_write_file::AtomicWriteFile;
+
+use crate::catalogue::Known;
+use crate::idx;
+
+/// Over the largest archive, which is EMNIST's 562 MB.
+const MAX_BYTES: u64 = 1 << 30;
+const WAIT: Duration = Duration::from_secs(20);
+const WAIT_FOR_BODY: Duration = Duration::from_secs(4 * 3600);
+
+/// Hears a file's name, its bytes so far, and its size if the server gave one.
+pub type OnBytes<'a> = &'a (dyn Fn(&str, u64, Option<u64>) + Sync);
+
+/// Puts `files` into `folder` from `address`, a folder or a zip archive on a server.
+pub(crate) fn fetch(
+    address: &str,
+    files: &[&Known],
+    folder: &Path,
+    on_bytes: OnBytes,
+) -> Result<()> {
+    if address.ends_with(".zip") {
+        return fetch_archive(address, files, folder, on_bytes).context(address.to_owned());
+    }
+    for known in files {
+        let url = format!("{}/{}", address.trim_end_matches('/'), known.file_name());
+        get(&url, folder, on_bytes).and_then(|file| install(file, known, folder)).context(url)?;
+    }
+    Ok(())
+}
+
+fn fetch_archive(url: &str, files: &[&Known], folder: &Path, on_bytes: OnBytes) -> Result<()> {
+    let mut file = BufReader::new(get(url, folder, on_bytes)?);
+    idx::refuse_web_page(file.fill_buf()?)?;
+    let mut archive = zip::ZipArchive::new(file).context("the archive is cut short or damaged")?;
+    for known in files {
+        let name = known.file_name();
+        let member = archive
+            .by_name(&format!("gzip/{name}"))
+            .with_context(|| format!("it has no gzip/{name}"))?;
+        install(member, known, folder).context(name)?;
+    }
+    Ok(())
+}
+
+/// The body of `url`, in a file without a name that is gone when it is closed.
+fn get(url: &str, folder: &Path, on_bytes: OnBytes) -> Result<File> {
+    let config = ureq::Agent::config_builder()
+        .timeout_connect(Some(WAIT))
+        .timeout_recv_body(Some(WAIT_FOR_BODY))
+        .build();
+    let body = config.new_agent().get(url).call()?.into_body();
+    let size = body.content_length();
+    let name = url.rsplit('/').next().unwrap_or(url);
+    let mut file = tempfile::tempfile_in(folder)?;
+    let (mut reader, mut buffer, mut received) = (body.into_reader(), vec![0; 1 << 16], 0);
+    loop {
+        ensure!(size.unwrap_or(received) <= MAX_BYTES, "it is larger than {MAX_BYTES} bytes");
+        let count = match reader.read(&mut buffer) {
+            Ok(0) => break,
+            Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
+                bail!("the download is cut short after {received} bytes")
+            }
+            count => count?,
+        };
+        file.write_all(&buffer[..count])?;
+        received += count as u64;
+        on_bytes(name, received, size);
+    }
+    file.rewind()?;
+    Ok(file)
+}
+
+fn install(source: impl Read, known: &Known, folder: &Path) -> Result<()> {
+    let mut bytes = Vec::new();
+    source.take(MAX_BYTES).read_to_end(&mut bytes)?;
+    known.check(&idx::parse(&bytes[..])?)?;
+    let mut file = AtomicWriteFile::open(folder.join(known.file_name()))?;
+    file.write_all(&bytes)?;
+    Ok(file.commit()?)
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,124 @@
+//! Finds a data set by its name or its folder.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use rayon::prelude::*;
+
+use crate::catalogue::{Known, NAMED, Named};
+use crate::{Dataset, OnBytes, digits, download, idx};
+
+/// Where named sets are kept, a folder for each, and where missing ones come from.
+#[derive(Clone, Debug)]
+pub struct Store {
+    pub root: PathBuf,
+    /// Replaces the built-in addresses.
+    pub mirror: Option<String>,
+}
+
+impl Store {
+    /// `name` is a named set, or a folder of IDX files.
+    pub fn load(&self, name: &str, on_bytes: OnBytes) -> Result<Dataset> {
+        match NAMED.iter().find(|named| named.name == name) {
+            Some(named) => self.load_named(named, on_bytes),
+            None if name == "digits" => Ok(digits::load()),
+            None if Path::new(name).is_dir() => load_folder(Path::new(name)),
+            None => bail!(
+                "the data set `{name}` is neither a folder nor one of: {}, digits",
+                NAMED.map(|named| named.name).join(", ")
+            ),
+        }
+    }
+
+    pub(crate) fn load_named(&self, named: &Named, on_bytes: OnBytes) -> Result<Dataset> {
+        let folder = self.root.join(named.name);
+        self.download_missing(named, &folder, on_bytes)?;
+        let read = |known: &Known| {
+            let path = locate(&folder, known)?.context("a data file has disappeared")?;
+            let file = idx::read(&path)?;
+            known
+                .check(&file)
+                .with_context(|| format!("{} is not part of {}", path.display(), named.name))?;
+            Ok(file)
+        };
+        let mut files = named.files.par_iter().map(read).collect::<Result<Vec<_>>>()?.into_iter();
+        let parts = std::iter::from_fn(|| files.next().zip(files.next())).collect();
+        let mut dataset = Dataset::from_parts(named.name, parts)?;
+        dataset.classes = named.classes.split(',').map(String::from).collect();
+        if named.transposed {
+            let side = dataset.image_shape.0;
+            let pixels = dataset.images.as_slice_mut().expect("a contiguous matrix");
+            pixels.par_chunks_mut(side * side).for_each(|image| {
+                (0..side).for_each(|y| (0..y).for_each(|x| image.swap(y * side + x, x * side + y)));
+            });
+        }
+        Ok(dataset)
+    }
+
+    fn download_missing(&self, named: &Named, folder: &Path, on_bytes: OnBytes) -> Result<()> {
+        let mirror = self.mirror.as_deref().map(|mirror| vec![mirror]);
+        let mut failures = String::new();
+        for address in mirror.unwrap_or_else(|| named.addresses.to_vec()) {
+            let missing = missing(named, folder)?;
+            if missing.is_empty() {
+                return Ok(());
+            }
+            let fetched = std::fs::create_dir_all(folder)
+                .with_context(|| format!("cannot create {}", folder.display()))
+                .and_then(|()| download::fetch(address, &missing, folder, on_bytes));
+            if let Err(error) = fetched {
+                failures += &format!("  {error:#}\n");
+            }
+        }
+        let names: Vec<_> = missing(named, folder)?.iter().map(|known| known.file_name()).collect();
+        ensure!(
+            names.is_empty(),
+            "cannot download {}:\n{failures}Put these files in {}:\n  {}\n\
+             To try fewlabel without a download, run `just reproduce digits` (or `fewlabel reproduce digits`).",
+            named.name,
+            folder.display(),
+            names.join("\n  ")
+        );
+        Ok(())
+    }
+}
+
+fn locate(folder: &Path, known: &Known) -> Result<Option<PathBuf>> {
+    Ok(idx::find(folder, |stem| stem == known.stem)?.pop())
+}
+
+fn missing<'a>(named: &'a Named, folder: &Path) -> Result<Vec<&'a Known>> {
+    let absent =
+        |known| locate(folder, known).map(|path| path.is_none().then_some(known)).transpose();
+    named.files.iter().filter_map(absent).collect()
+}
+
+/// A training part, and a test part if there is one, with MNIST's naming.
+fn load_folder(folder: &Path) -> Result<Dataset> {
+    let find = |parts: &[&str], kind: &str| {
+        let mut paths = idx::find(folder, |stem| {
+            parts.iter().any(|part| stem.ends_with(&format!("{part}-{kind}")))
+        })?;
+        ensure!(
+            paths.len() < 2,
+            "{} has more than one file of {} {kind}: {paths:?}",
+            folder.display(),
+            parts[0]
+        );
+        Ok(paths.pop())
+    };
+    let mut parts = Vec::new();
+    for names in [&["train"][..], &["test", "t10k"]] {
+        match (find(names, "images")?, find(names, "labels")?) {
+            (Some(images), Some(labels)) => parts.push((idx::read(&images)?, idx::read(&labels)?)),
+            (None, None) if !parts.is_empty() => {}
+            _ => bail!(
+                "{} needs both {part}-images-idx3-ubyte and {part}-labels-idx1-ubyte, plain or gzipped",
+                folder.display(),
+                part = names[0]
+            ),
+        }
+    }
+    let folder = folder.canonicalize()?;
+    Dataset::from_parts(&folder.file_name().unwrap_or_default().to_string_lossy(), parts)
+}

@@ -1,0 +1,19 @@
+//! An experiment: a TOML file becomes a plan of jobs, each job writes its own file, and the files
+//! merge into tables, with summaries and verdicts on the article's claims.
+
+mod baseline_jobs;
+mod cache;
+mod claims;
+mod draws;
+mod model_jobs;
+mod plan;
+pub mod quality;
+mod runner;
+mod scoring;
+mod settings;
+mod study;
+mod summary;
+mod workbench;
+
+pub use runner::{Runner, Shard};
+pub use settings::Experiment;

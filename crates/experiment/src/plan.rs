@@ -1,0 +1,109 @@
+//! The jobs that an experiment stands for.
+
+use anyhow::{Context, Result, ensure};
+use fewlabel_baseline::Method;
+
+use crate::Experiment;
+use crate::baseline_jobs::{BaselineGroup, Fit};
+use crate::model_jobs::ModelJob;
+use crate::workbench::{Split, Workbench};
+
+pub(crate) struct Plan<'a> {
+    pub models: Vec<ModelJob<'a>>,
+    pub groups: Vec<BaselineGroup<'a>>,
+    pub fits: Vec<Fit>,
+}
+
+impl Experiment {
+    /// Fails on an unknown method or setting, so that a typo costs no download and no training.
+    pub(crate) fn baseline_groups(&self, methods: &[Method]) -> Result<Vec<BaselineGroup<'_>>> {
+        let mut groups = Vec::new();
+        for entry in &self.baselines {
+            let method =
+                *methods.iter().find(|method| method.name == entry.method).with_context(|| {
+                    let known: Vec<_> = methods.iter().map(|method| method.name).collect();
+                    format!(
+                        "there is no baseline `{}`; the methods are {}",
+                        entry.method,
+                        known.join(", ")
+                    )
+                })?;
+            for (&features, seed) in entry
+                .features
+                .iter()
+                .flat_map(|kind| (0..entry.seeds).map(move |seed| (kind, seed)))
+            {
+                let baseline = (method.configure)(entry.settings.clone()).with_context(|| {
+                    format!("in the settings of the baseline `{}`", entry.variant())
+                })?;
+                groups.push(BaselineGroup { entry, method, baseline, features, seed });
+            }
+        }
+        Ok(groups)
+    }
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(
+        experiment: &'a Experiment,
+        groups: Vec<BaselineGroup<'a>>,
+        bench: &Workbench,
+    ) -> Result<Self> {
+        let mut models = Vec::new();
+        for entry in &experiment.models {
+            let split = bench.split(entry.held_out);
+            let budgets = checked(split, [&experiment.budgets[..], &entry.extra_budgets].concat())?;
+            let headline_labels = checked(split, vec![experiment.headline_labels()])?[0];
+            for settings in entry.trainings() {
+                let job = |seed| ModelJob {
+                    entry,
+                    settings: settings.clone(),
+                    seed,
+                    budgets: budgets.clone(),
+                    headline_labels,
+                };
+                models.extend((0..entry.seeds).map(job));
+            }
+        }
+        let mut fits = Vec::new();
+        for (place, group) in groups.iter().enumerate() {
+            let entry = group.entry;
+            let wanted = experiment
+                .budgets
+                .iter()
+                .filter(|&&budget| entry.most_labels.is_none_or(|most| budget <= most));
+            for n_labels in checked(bench.split(entry.held_out), wanted.copied().collect())? {
+                let draws = if entry.one_draw_above.is_some_and(|limit| n_labels > limit) {
+                    1
+                } else {
+                    entry.draws
+                };
+                for &selection in &entry.selections {
+                    fits.extend(
+                        (0..draws)
+                            .map(|draw| group.fit(place, selection, n_labels, draw, &bench.cache)),
+                    );
+                }
+            }
+        }
+        Ok(Self { models, groups, fits })
+    }
+}
+
+/// Ascending, without repeats, and each leaving items to score.
+fn checked(split: Split, mut budgets: Vec<usize>) -> Result<Vec<usize>> {
+    let name = &split.dataset.name;
+    ensure!(
+        split.first_query() < split.dataset.labels.len(),
+        "`held_out` needs a test part, and {name} has none"
+    );
+    budgets.sort_unstable();
+    budgets.dedup();
+    let most = budgets.last().copied().unwrap_or(0);
+    ensure!(
+        most < split.pool_size(),
+        "a budget of {most} labels is too large for the {} items of {name}",
+        split.pool_size()
+    );
+    Ok(budgets)
+}

@@ -1,0 +1,82 @@
+//! The data of a run, and its features, each computed at most once.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
+
+use anyhow::Result;
+use fewlabel_data::Dataset;
+use fewlabel_decoders::Labels;
+use fewlabel_features::{Extractor, FeatureKind};
+use fewlabel_pipeline::Progress;
+use ndarray::{Array2, s};
+
+use crate::cache::Cache;
+
+/// What a method sees of a data set, and what it is scored on.
+#[derive(Clone, Copy)]
+pub(crate) struct Split<'a> {
+    pub dataset: &'a Dataset,
+    /// If so, the pool is the training part and scores are on the test part. Otherwise the pool is
+    /// everything, and scores are on its items without a label.
+    pub held_out: bool,
+}
+
+impl<'a> Split<'a> {
+    pub fn pool_size(self) -> usize {
+        if self.held_out { self.dataset.training_count } else { self.dataset.labels.len() }
+    }
+
+    pub fn pool_truth(self) -> &'a [u32] {
+        &self.dataset.labels[..self.pool_size()]
+    }
+
+    /// The first row that is scored.
+    pub fn first_query(self) -> usize {
+        if self.held_out { self.dataset.training_count } else { 0 }
+    }
+
+    pub fn evaluated_on(self) -> &'static str {
+        if self.held_out { "held-out" } else { "unlabelled" }
+    }
+
+    /// The labels of the first `count` items of a draw.
+    pub fn reveal(self, order: &[u32], count: usize) -> Labels {
+        let rows = order[..count].iter().map(|&row| row as usize).collect();
+        Labels::reveal(rows, self.pool_truth(), self.dataset.classes.len())
+    }
+}
+
+/// By kind, and by whether the test part is held out.
+type Features = BTreeMap<(FeatureKind, bool), Arc<Array2<f32>>>;
+
+pub(crate) struct Workbench<'a> {
+    pub dataset: &'a Dataset,
+    pub cache: Cache,
+    pub progress: &'a dyn Progress,
+    features: Mutex<Features>,
+}
+
+impl<'a> Workbench<'a> {
+    pub fn new(dataset: &'a Dataset, cache: Cache, progress: &'a dyn Progress) -> Self {
+        Self { dataset, cache, progress, features: Mutex::default() }
+    }
+
+    pub fn split(&self, held_out: bool) -> Split<'a> {
+        Split { dataset: self.dataset, held_out }
+    }
+
+    /// Features of all items, from an extractor that has seen only the pool.
+    pub fn features(&self, kind: FeatureKind, held_out: bool) -> Result<Arc<Array2<f32>>> {
+        // Only stroke features are fitted, so the others serve both splits.
+        let key = (kind, held_out && kind == FeatureKind::Strokes);
+        if let Some(features) = self.features.lock().expect("no panic under the lock").get(&key) {
+            return Ok(features.clone());
+        }
+        let images = self.dataset.images.view();
+        let extractor =
+            Extractor::fit(kind, images.slice(s![..self.split(held_out).pool_size(), ..]))?;
+        let features = Arc::new(extractor.extract(images));
+        self.features.lock().expect("no panic under the lock").insert(key, features.clone());
+        Ok(features)
+    }
+}

@@ -1,0 +1,107 @@
+//! The neighbour graph, made symmetric, as a sparse matrix.
+
+use fewlabel_nn::vector::{add_scaled, rows_mut};
+use fewlabel_nn::vectorised;
+use ndarray::{ArrayView2, ArrayViewMut2, Axis};
+use rayon::prelude::*;
+
+const BLOCK_ROWS: usize = 1024;
+
+/// A symmetric matrix W of edge weights, by compressed rows.
+#[derive(Clone, Debug)]
+pub struct Graph {
+    starts: Vec<usize>,
+    edges: Vec<(u32, f32)>,
+}
+
+impl Graph {
+    /// W = (A + Aᵀ) / 2, where A has `weight(item, rank)` at `(item, neighbours[item, rank])`.
+    pub fn symmetric(neighbours: ArrayView2<u32>, weight: impl Fn(usize, usize) -> f32) -> Self {
+        let mut entries = Vec::with_capacity(2 * neighbours.len());
+        for ((item, rank), &other) in neighbours.indexed_iter() {
+            let half = weight(item, rank) / 2.0;
+            entries.extend([(item as u32, other, half), (other, item as u32, half)]);
+        }
+        entries.par_sort_unstable_by_key(|&(from, to, _)| u64::from(from) << 32 | u64::from(to));
+        let mut starts = vec![0; neighbours.nrows() + 1];
+        let mut edges = Vec::new();
+        for twins in entries.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)) {
+            starts[twins[0].0 as usize + 1] += 1;
+            edges.push((twins[0].1, twins.iter().map(|entry| entry.2).sum()));
+        }
+        for item in 0..neighbours.nrows() {
+            starts[item + 1] += starts[item];
+        }
+        Self { starts, edges }
+    }
+
+    pub fn items(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    /// An item's neighbours, with the weights of the edges to them.
+    pub fn edges(&self, item: usize) -> &[(u32, f32)] {
+        &self.edges[self.starts[item]..self.starts[item + 1]]
+    }
+
+    /// The row sums of W.
+    pub fn degrees(&self) -> Vec<f32> {
+        (0..self.items()).map(|item| self.edges(item).iter().map(|edge| edge.1).sum()).collect()
+    }
+
+    /// The sets of items that edges connect.
+    pub fn connected_parts(&self) -> Vec<Vec<usize>> {
+        let mut seen = vec![false; self.items()];
+        let mut parts = Vec::new();
+        for start in 0..self.items() {
+            if std::mem::replace(&mut seen[start], true) {
+                continue;
+            }
+            let (mut part, mut visited) = (vec![start], 0);
+            while let Some(&item) = part.get(visited) {
+                let others = self.edges(item).iter().map(|edge| edge.0 as usize);
+                part.extend(others.filter(|&other| !std::mem::replace(&mut seen[other], true)));
+                visited += 1;
+            }
+            parts.push(part);
+        }
+        parts
+    }
+
+    /// The graph with weights `factors[i] · W[i, j] · factors[j]`.
+    pub fn scaled(&self, factors: &[f32]) -> Self {
+        let scale = |item: usize| {
+            let edges = self.edges(item).iter();
+            edges.map(move |&(other, weight)| {
+                (other, factors[item] * weight * factors[other as usize])
+            })
+        };
+        Self { starts: self.starts.clone(), edges: (0..self.items()).flat_map(scale).collect() }
+    }
+
+    /// `out = W · values`. It is fastest when the width is a multiple of 16.
+    pub fn multiply(&self, mut out: ArrayViewMut2<f32>, values: ArrayView2<f32>) {
+        const LANES: usize = 16;
+        let width = values.ncols();
+        let values = values.to_slice().expect("a contiguous matrix");
+        let blocks = out.axis_chunks_iter_mut(Axis(0), BLOCK_ROWS).into_par_iter();
+        blocks.enumerate().for_each(|(block, out)| {
+            vectorised! {
+                for (offset, out) in rows_mut(out).enumerate() {
+                    let edges = self.edges(block * BLOCK_ROWS + offset);
+                    let (whole, rest) = out.as_chunks_mut::<LANES>();
+                    for (index, out) in whole.iter_mut().enumerate() {
+                        let mut total = [0.0; LANES];
+                        for &(other, weight) in edges {
+                            add_scaled(&mut total, weight, &values[other as usize * width + index * LANES..][..LANES]);
+                        }
+                        *out = total;
+                    }
+                    for (column, out) in (whole.len() * LANES..).zip(rest) {
+                        *out = edges.iter().map(|&(other, weight)| weight * values[other as usize * width + column]).sum();
+                    }
+                }
+            }
+        });
+    }
+}

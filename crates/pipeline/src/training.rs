@@ -1,0 +1,99 @@
+//! Runs a trainer to its end, from where an earlier run stopped.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use fewlabel_features::FeatureKind;
+use fewlabel_gmvae::{Settings, Trainer};
+use ndarray::ArrayView2;
+
+use crate::{Progress, duration_in_words};
+
+const SAVE_EVERY: Duration = Duration::from_secs(15);
+/// Long enough to judge the pace by.
+const ESTIMATE_AFTER_SECONDS: f64 = 5.0;
+const WORTH_AN_ESTIMATE_SECONDS: f64 = 60.0;
+
+pub struct Checkpoint<'a> {
+    pub path: &'a Path,
+    /// Identifies the items. A checkpoint of other items is refused.
+    pub data: &'a str,
+}
+
+pub struct Training<'a> {
+    /// For progress reports.
+    pub title: &'a str,
+    pub settings: &'a Settings,
+    pub features: FeatureKind,
+    pub seed: u64,
+    pub checkpoint: Option<Checkpoint<'a>>,
+    pub progress: &'a dyn Progress,
+}
+
+impl Training<'_> {
+    /// `after_epoch` is called before an epoch's end can reach a checkpoint, so a killed run may
+    /// repeat a call but never skips one.
+    pub fn run<'i>(
+        &self,
+        items: ArrayView2<'i, f32>,
+        mut after_epoch: impl FnMut(&Trainer) -> Result<()>,
+    ) -> Result<Trainer<'i>> {
+        let mut trainer = Trainer::new(self.settings, items, self.seed)?
+            .with_search_width(self.features.search_width());
+        if let Some(Checkpoint { path, data }) =
+            self.checkpoint.as_ref().filter(|saved| saved.path.exists())
+        {
+            trainer = trainer.restore(path, data)?;
+            if trainer.is_finished() {
+                return Ok(trainer);
+            }
+            self.progress.say(&format!(
+                "{}: resuming at step {} of {}",
+                self.title,
+                trainer.steps_done(),
+                trainer.total_steps()
+            ));
+        }
+        let save = |trainer: &Trainer| {
+            self.checkpoint.as_ref().map_or(Ok(()), |to| trainer.save(to.path, to.data))
+        };
+        let task = self.progress.start(self.title, trainer.total_steps() - trainer.steps_done());
+        let mut estimate_from = Some((trainer.steps_done(), trainer.seconds()));
+        let mut saved = Instant::now();
+        while !trainer.is_finished() {
+            trainer.step()?;
+            task.advance(1);
+            if trainer.steps_done().is_multiple_of(trainer.steps_per_epoch()) {
+                after_epoch(&trainer)?;
+            }
+            if trainer.is_finished() || saved.elapsed() >= SAVE_EVERY {
+                save(&trainer)?;
+                saved = Instant::now();
+            }
+            if let Some(start) =
+                estimate_from.take_if(|start| trainer.seconds() - start.1 >= ESTIMATE_AFTER_SECONDS)
+            {
+                self.say_time_left(&trainer, start);
+            }
+        }
+        Ok(trainer)
+    }
+
+    fn say_time_left(&self, trainer: &Trainer, (steps, seconds): (u64, f64)) {
+        let pace = (trainer.seconds() - seconds) / (trainer.steps_done() - steps) as f64;
+        let left = pace * (trainer.total_steps() - trainer.steps_done()) as f64;
+        if left >= WORTH_AN_ESTIMATE_SECONDS {
+            let resumes = if self.checkpoint.is_some() {
+                " If you stop it, the same command resumes."
+            } else {
+                ""
+            };
+            self.progress.say(&format!(
+                "{}: training will take about {}.{resumes}",
+                self.title,
+                duration_in_words(left)
+            ));
+        }
+    }
+}

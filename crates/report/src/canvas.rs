@@ -1,0 +1,128 @@
+//! A surface to draw on in layout units, as a PNG or an SVG.
+
+use std::io::Cursor;
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result, anyhow};
+use plotters::coord::Shift;
+use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
+
+pub(crate) type Point = (f64, f64);
+
+pub(crate) const INK: RGBColor = RGBColor(34, 34, 34);
+/// Pixels for a layout unit. plotters places things on whole pixels, so it needs more than one.
+const ZOOM: f64 = 2.0;
+pub(crate) const TEXT: f64 = 14.0;
+
+static FONT: LazyLock<FontDesc> = LazyLock::new(|| {
+    let registered =
+        plotters::style::register_font("sans-serif", FontStyle::Normal, dejavu::sans::regular());
+    assert!(registered.is_ok(), "the embedded font is valid");
+    FontDesc::new(FontFamily::SansSerif, TEXT * ZOOM, FontStyle::Normal)
+});
+
+pub(crate) trait Drawing {
+    /// (width, height)
+    fn size(&self) -> Point;
+    fn draw(&self, canvas: &dyn Canvas) -> Result<()>;
+}
+
+pub(crate) trait Canvas {
+    fn line(&self, points: &[Point], colour: RGBColor, width: f64) -> Result<()>;
+    fn polygon(&self, corners: &[Point], colour: RGBAColor) -> Result<()>;
+    fn rectangle(&self, from: Point, to: Point, colour: RGBColor) -> Result<()>;
+    /// `at` is at the text's middle height. `upward` turns it for a vertical axis.
+    fn styled_text(
+        &self,
+        text: &str,
+        at: Point,
+        align: HPos,
+        colour: RGBColor,
+        upward: bool,
+    ) -> Result<()>;
+
+    fn text(&self, text: &str, at: Point, align: HPos) -> Result<()> {
+        self.styled_text(text, at, align, INK, false)
+    }
+}
+
+pub(crate) fn text_width(text: &str) -> f64 {
+    FONT.box_size(text).map_or(0.0, |(width, _)| f64::from(width) / ZOOM)
+}
+
+fn pixel((x, y): Point) -> (i32, i32) {
+    ((x * ZOOM).round() as i32, (y * ZOOM).round() as i32)
+}
+
+fn pixels(points: &[Point]) -> Vec<(i32, i32)> {
+    points.iter().copied().map(pixel).collect()
+}
+
+impl<Backend: DrawingBackend> Canvas for DrawingArea<Backend, Shift> {
+    fn line(&self, points: &[Point], colour: RGBColor, width: f64) -> Result<()> {
+        // plotters' joints spike at sharp turns, so each segment is drawn alone.
+        let style = colour.stroke_width((width * ZOOM) as u32);
+        let segment = |ends: &[Point]| self.draw(&PathElement::new(pixels(ends), style));
+        points.windows(2).try_for_each(segment).map_err(|error| anyhow!("{error}"))
+    }
+
+    fn polygon(&self, corners: &[Point], colour: RGBAColor) -> Result<()> {
+        self.draw(&Polygon::new(pixels(corners), colour.filled()))
+            .map_err(|error| anyhow!("{error}"))
+    }
+
+    fn rectangle(&self, from: Point, to: Point, colour: RGBColor) -> Result<()> {
+        self.draw(&Rectangle::new([pixel(from), pixel(to)], colour.filled()))
+            .map_err(|error| anyhow!("{error}"))
+    }
+
+    fn styled_text(
+        &self,
+        text: &str,
+        at: Point,
+        align: HPos,
+        colour: RGBColor,
+        upward: bool,
+    ) -> Result<()> {
+        let font =
+            FONT.transform(if upward { FontTransform::Rotate270 } else { FontTransform::None });
+        let style = font.color(&colour).pos(Pos::new(align, VPos::Center));
+        self.draw_text(text, &style, pixel(at)).map_err(|error| anyhow!("{error}"))
+    }
+}
+
+fn paint<Backend: DrawingBackend>(drawing: &dyn Drawing, backend: Backend) -> Result<()> {
+    let area = backend.into_drawing_area();
+    area.rectangle((0.0, 0.0), drawing.size(), WHITE)?;
+    drawing.draw(&area)?;
+    area.present().map_err(|error| anyhow!("{error}"))
+}
+
+fn pixel_size(drawing: &dyn Drawing) -> (u32, u32) {
+    let (width, height) = pixel(drawing.size());
+    (width as u32, height as u32)
+}
+
+pub(crate) fn png(drawing: &dyn Drawing) -> Result<Vec<u8>> {
+    use image::codecs::png::{CompressionType, FilterType, PngEncoder};
+    let (width, height) = pixel_size(drawing);
+    let mut pixels = vec![0; 3 * width as usize * height as usize];
+    paint(drawing, BitMapBackend::with_buffer(&mut pixels, (width, height)))?;
+    let mut file = Vec::new();
+    let encoder = PngEncoder::new_with_quality(
+        Cursor::new(&mut file),
+        CompressionType::Default,
+        FilterType::NoFilter,
+    );
+    image::RgbImage::from_raw(width, height, pixels)
+        .context("a whole image")?
+        .write_with_encoder(encoder)?;
+    Ok(file)
+}
+
+pub(crate) fn svg(drawing: &dyn Drawing) -> Result<String> {
+    let mut file = String::new();
+    paint(drawing, SVGBackend::with_string(&mut file, pixel_size(drawing)))?;
+    Ok(file)
+}

@@ -1,0 +1,70 @@
+//! Charts and the written report. All is drawn from tables, and no method is known by name.
+
+mod accuracy;
+mod axis;
+mod canvas;
+mod chart;
+mod grids;
+mod markdown;
+mod model_figures;
+mod sheet;
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use fewlabel_tables::{About, Tables, write_atomically};
+
+use crate::canvas::Drawing;
+pub use crate::grids::{Grid, grids};
+
+/// A drawing with its place in the report.
+struct Figure {
+    /// Within the results folder, without an extension.
+    path: String,
+    caption: String,
+    drawing: Box<dyn Drawing>,
+}
+
+/// Writes `README.md` and its figures into `folder`.
+pub fn write(folder: &Path, tables: &Tables, about: &About) -> Result<()> {
+    let figure_folder = folder.join("figures");
+    std::fs::create_dir_all(&figure_folder)
+        .with_context(|| format!("cannot create {}", figure_folder.display()))?;
+    let charts = accuracy::figures(tables, about);
+    let model_figures = model_figures::figures(tables, about);
+    for figure in charts.iter().chain(model_figures.iter().flat_map(|(_, figures)| figures)) {
+        let png = canvas::png(&*figure.drawing)
+            .with_context(|| format!("cannot draw {}", figure.path))?;
+        write_atomically(&folder.join(format!("{}.png", figure.path)), &png)?;
+    }
+    for figure in &charts {
+        write_atomically(
+            &folder.join(format!("{}.svg", figure.path)),
+            canvas::svg(&*figure.drawing)?.as_bytes(),
+        )?;
+    }
+    write_atomically(
+        &folder.join("README.md"),
+        markdown::report(tables, about, &charts, &model_figures).as_bytes(),
+    )
+}
+
+/// Each value once, in the order of first appearance.
+fn distinct<T: PartialEq>(values: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut seen = Vec::new();
+    for value in values {
+        if !seen.contains(&value) {
+            seen.push(value);
+        }
+    }
+    seen
+}
+
+/// 145600 as 145,600.
+fn thousands(number: usize) -> String {
+    if number < 1000 {
+        number.to_string()
+    } else {
+        format!("{},{:03}", thousands(number / 1000), number % 1000)
+    }
+}
