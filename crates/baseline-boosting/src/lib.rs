@@ -1,4 +1,7 @@
-//! Gradient-boosted trees on histograms, by hessboost, with the article's XGBoost settings.
+//! Gradient-boosted trees on histograms, by hessboost.
+//!
+//! The defaults are the article's XGBoost settings, except for the last three. Those are more
+//! accurate with few labels, and quicker.
 
 use fewlabel_baseline::{Fitted, Items, Method, Prediction, Result, Supervised};
 use hessboost::objective::Multiclass;
@@ -30,9 +33,9 @@ impl Default for Boosting {
             depth: 6,
             learning_rate: 0.1,
             row_share: 0.9,
-            column_share: 0.9,
-            least_leaf_weight: 1.0,
-            bins: 256,
+            column_share: 0.15,
+            least_leaf_weight: 0.1,
+            bins: 32,
         }
     }
 }

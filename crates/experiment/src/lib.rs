@@ -7,7 +7,6 @@ mod claims;
 mod draws;
 mod model_jobs;
 mod plan;
-pub mod quality;
 mod runner;
 mod scoring;
 mod settings;

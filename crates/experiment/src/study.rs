@@ -7,6 +7,7 @@ mod latents;
 mod pictures;
 
 use anyhow::Result;
+use fewlabel_decoders::quality::{Agreement, agreement, contingency};
 use fewlabel_decoders::{Decoder, Labels, Prediction};
 use fewlabel_features::kmeans::update_means;
 use fewlabel_gmvae::Model;
@@ -16,7 +17,6 @@ use ndarray::{Array2, ArrayView2, s};
 
 use crate::draws::Selection;
 use crate::model_jobs::ModelJob;
-use crate::quality::{contingency, scores};
 use crate::workbench::Split;
 
 pub(crate) struct Study<'a> {
@@ -144,13 +144,22 @@ impl<'a> Study<'a> {
             .scored(&predictions, &labels)
             .filter_map(|(class, predicted)| Some((class, predicted?)))
             .unzip();
-        let row = |partition: &str, counts: &Array2<usize>, one_label_each| Quality {
-            variant: self.variant(),
-            n_clusters: self.members.len(),
-            model_seed: self.job.seed,
-            partition: partition.into(),
-            one_label_each,
-            ..scores(counts)
+        let row = |partition: &str, counts: &Array2<usize>, one_label_each| {
+            let Agreement { purity, nmi, ami, ari, homogeneity, completeness } = agreement(counts);
+            Quality {
+                variant: self.variant(),
+                n_clusters: self.members.len(),
+                model_seed: self.job.seed,
+                partition: partition.into(),
+                one_label_each,
+                purity,
+                nmi,
+                ami,
+                ari,
+                homogeneity,
+                completeness,
+                v_measure: nmi,
+            }
         };
         vec![
             row(

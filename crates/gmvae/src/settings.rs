@@ -29,7 +29,9 @@ pub enum Targets {
     Same,
     /// A random near neighbour of the input, so that the latent keeps what neighbours share.
     Neighbours,
-    /// The same, with neighbours found among the model's own latents every few epochs.
+    /// A random neighbour of a random neighbour, which reaches further.
+    SecondNeighbours,
+    /// As `Neighbours`, found among the model's own latents every few epochs.
     LatentNeighbours,
 }
 

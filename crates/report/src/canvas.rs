@@ -61,10 +61,19 @@ fn pixels(points: &[Point]) -> Vec<(i32, i32)> {
 
 impl<Backend: DrawingBackend> Canvas for DrawingArea<Backend, Shift> {
     fn line(&self, points: &[Point], colour: RGBColor, width: f64) -> Result<()> {
-        // plotters' joints spike at sharp turns, so each segment is drawn alone.
-        let style = colour.stroke_width((width * ZOOM) as u32);
-        let segment = |ends: &[Point]| self.draw(&PathElement::new(pixels(ends), style));
-        points.windows(2).try_for_each(segment).map_err(|error| anyhow!("{error}"))
+        // plotters' own thick lines vary in width with their slope, and spike at sharp turns.
+        points.array_windows().try_for_each(|&[from, to]| {
+            let angle = (to.1 - from.1).atan2(to.0 - from.0);
+            let half = (width - 1.0 / ZOOM) / 2.0;
+            let beside = |(x, y): Point, side: f64| {
+                (x - side * half * angle.sin(), y + side * half * angle.cos())
+            };
+            let corners =
+                [beside(from, 1.0), beside(to, 1.0), beside(to, -1.0), beside(from, -1.0)];
+            self.polygon(&corners, colour.mix(1.0))?;
+            let outline = pixels(&[&corners[..], &corners[..1]].concat());
+            self.draw(&PathElement::new(outline, colour)).map_err(|error| anyhow!("{error}"))
+        })
     }
 
     fn polygon(&self, corners: &[Point], colour: RGBAColor) -> Result<()> {

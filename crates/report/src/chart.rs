@@ -23,8 +23,17 @@ const COLOURS: [RGBColor; 10] = [
     RGBColor(136, 136, 136),
 ];
 /// The corners of a marker, and the turn of the first.
-const MARKERS: [(u32, f64); 7] =
-    [(16, 0.0), (4, 0.125), (3, 0.75), (4, 0.0), (3, 0.25), (3, 0.0), (3, 0.5)];
+const MARKERS: [(u32, f64); 9] = [
+    (16, 0.0),
+    (4, 0.125),
+    (3, 0.75),
+    (4, 0.0),
+    (3, 0.25),
+    (3, 0.0),
+    (3, 0.5),
+    (5, 0.75),
+    (5, 0.25),
+];
 /// Lengths drawn and left out.
 const DASHES: [Option<(f64, f64)>; 4] =
     [None, Some((8.0, 5.0)), Some((2.0, 4.0)), Some((16.0, 6.0))];

@@ -1,6 +1,5 @@
 //! How well a partition agrees with the classes, by scikit-learn's definitions.
 
-use fewlabel_tables::Quality;
 use ndarray::{Array2, ArrayView1, Axis};
 use statrs::function::factorial::ln_factorial;
 
@@ -14,8 +13,18 @@ pub fn contingency(parts: &[u32], classes: &[u32], shape: (usize, usize)) -> Arr
     counts
 }
 
-/// A row with the scores alone.
-pub fn scores(counts: &Array2<usize>) -> Quality {
+#[derive(Clone, Copy, Debug)]
+pub struct Agreement {
+    pub purity: f64,
+    /// Equal to the V-measure, the harmonic mean of homogeneity and completeness.
+    pub nmi: f64,
+    pub ami: f64,
+    pub ari: f64,
+    pub homogeneity: f64,
+    pub completeness: f64,
+}
+
+pub fn agreement(counts: &Array2<usize>) -> Agreement {
     let (parts, classes, total) =
         (counts.sum_axis(Axis(1)), counts.sum_axis(Axis(0)), counts.sum());
     let n = total as f64;
@@ -35,7 +44,7 @@ pub fn scores(counts: &Array2<usize>) -> Quality {
     let chance_pairs = part_pairs * class_pairs / pairs(&total);
     // With nothing to tell apart, agreement is perfect.
     let ratio = |above: f64, below: f64| if below.abs() > 1e-12 { above / below } else { 1.0 };
-    Quality {
+    Agreement {
         purity: counts
             .rows()
             .into_iter()
@@ -50,9 +59,6 @@ pub fn scores(counts: &Array2<usize>) -> Quality {
         ),
         homogeneity: ratio(information, class_entropy),
         completeness: ratio(information, part_entropy),
-        // The harmonic mean of the last two, which equals this NMI.
-        v_measure: ratio(information, mean_entropy),
-        ..Quality::default()
     }
 }
 

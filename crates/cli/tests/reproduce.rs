@@ -1,0 +1,159 @@
+//! `reproduce` and `show`, through the built binary, on the embedded digits.
+
+use std::path::Path;
+use std::process::{Command, Stdio};
+
+use fewlabel_tables::{Run, Tables, read_about};
+use tempfile::TempDir;
+
+const TINY: &str = r#"
+dataset = "digits"
+budgets = [20, 100]
+
+[[model]]
+name = "small"
+draws = 3
+monitor_every = 10
+selections = ["random", "stratified"]
+training = { clusters = 20, epochs = 40, plain_epochs = 20, encoder = [32], decoder = [32], batch = 64, learning_rate = 0.01 }
+
+[[baseline]]
+method = "logistic"
+features = ["strokes"]
+draws = 2
+settings = { c = 0.2 }
+
+[[baseline]]
+method = "logistic"
+features = ["pixels"]
+draws = 2
+held_out = true
+"#;
+
+fn folder_with(experiment: &str) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("tiny.toml"), experiment).unwrap();
+    folder
+}
+
+fn command(folder: &Path, arguments: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_fewlabel"));
+    // Nothing listens on port 1, so no test can download.
+    command
+        .current_dir(folder)
+        .args(arguments.split(' '))
+        .env_remove("FEWLABEL_DATA")
+        .env("FEWLABEL_MIRROR", "http://127.0.0.1:1");
+    command
+}
+
+/// Both outputs, after checking the exit code.
+#[track_caller]
+fn run(folder: &TempDir, arguments: &str, code: i32) -> String {
+    let output = command(folder.path(), arguments).output().unwrap();
+    let text = String::from_utf8([output.stderr, output.stdout].concat()).unwrap();
+    assert_eq!(output.status.code(), Some(code), "{text}");
+    text
+}
+
+/// Without the timings.
+fn results(folder: &TempDir, out: &str) -> Tables {
+    let mut tables = Tables::read(&folder.path().join(out)).unwrap();
+    let untimed = |run| Run { prepare_seconds: 0.0, fit_seconds: 0.0, predict_seconds: 0.0, ..run };
+    tables.runs = tables.runs.into_iter().map(untimed).collect();
+    tables
+}
+
+#[test]
+fn a_run_writes_tables_figures_and_a_report() {
+    let folder = folder_with(&TINY.replace("draws = 3", "draws = 3\nfigures = true"));
+    run(&folder, "reproduce tiny.toml", 0);
+    let (tables, out) = (results(&folder, "results/tiny"), folder.path().join("results/tiny"));
+    assert_eq!(tables.runs.len(), 2 * 3 * 2 * 3 + 2 * 2 * 2);
+    for run in &tables.runs {
+        assert_eq!(
+            run.n_evaluated,
+            if run.evaluated_on == "held-out" { 360 } else { 1797 - run.n_labels }
+        );
+        assert!(run.n_labels < 100 || run.accuracy > 0.75, "{run:?}");
+    }
+    let held_out = tables.draws.iter().filter(|draw| draw.evaluated_on == "held-out");
+    assert!(held_out.flat_map(|draw| &draw.items).max().is_some_and(|&item| item < 1437));
+    assert_eq!(read_about(&out).unwrap().unwrap().checksum.len(), 64);
+
+    let report = std::fs::read_to_string(out.join("README.md")).unwrap();
+    let figures: Vec<_> =
+        report.lines().filter_map(|line| line.split_once("](")?.1.strip_suffix(')')).collect();
+    assert!(
+        figures.len() >= 12 && figures.iter().all(|figure| out.join(figure).is_file()),
+        "{figures:?}"
+    );
+    assert!(out.join("accuracy.svg").is_file());
+    assert!(run(&folder, "show tiny", 0).contains("small, hard-nearest"));
+}
+
+#[test]
+fn a_rerun_skips_what_is_done_and_redoes_what_has_changed() {
+    let folder = folder_with(TINY);
+    assert!(run(&folder, "reproduce tiny.toml --only logistic", 0).contains("8 of 9 jobs to run"));
+    assert!(run(&folder, "reproduce tiny.toml", 0).contains("1 of 9 jobs to run"));
+    assert!(run(&folder, "reproduce tiny.toml", 0).contains("0 of 9 jobs to run"));
+    let before = results(&folder, "results/tiny");
+    std::fs::write(
+        folder.path().join("tiny.toml"),
+        TINY.replace("c = 0.2", "c = 0.0001").replace("epochs = 40", "epochs = 30"),
+    )
+    .unwrap();
+    assert!(run(&folder, "reproduce tiny.toml", 0).contains("5 of 9 jobs to run"));
+    let after = results(&folder, "results/tiny");
+    assert_eq!((before.training.len(), after.training.len()), (40, 30));
+    assert_ne!(before.runs[36].accuracy, after.runs[36].accuracy);
+}
+
+#[test]
+fn threads_shards_and_kills_change_no_result() {
+    let folder = folder_with(TINY);
+    run(&folder, "reproduce tiny.toml --out whole --threads 1", 0);
+    for shard in ["2/2", "1/2"] {
+        run(&folder, &format!("reproduce tiny.toml --out sharded --threads 3 --shard {shard}"), 0);
+    }
+    for wait in [50, 200, 400] {
+        let mut child = command(folder.path(), "reproduce tiny.toml --out killed")
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        std::thread::sleep(std::time::Duration::from_millis(wait));
+        child.kill().unwrap();
+        child.wait().unwrap();
+    }
+    run(&folder, "reproduce tiny.toml --out killed", 0);
+    assert!(results(&folder, "whole") == results(&folder, "sharded"));
+    assert!(results(&folder, "whole") == results(&folder, "killed"));
+}
+
+#[test]
+fn mistakes_are_named_before_any_work() {
+    let mistakes = [
+        ("budgets", "budgest", "budgest"),
+        ("plain_epochs", "plain_epoch", "plain_epoch"),
+        ("c = 0.2", "penalty = 0.2", "penalty"),
+        ("\"logistic\"", "\"logistics\"", "logistics"),
+        ("\"small\"", "\"../small\"", "a name has"),
+        ("100]", "1797]", "1797 labels is too large"),
+        ("\"digits\"", "\"mnist\"", "just reproduce digits"),
+    ];
+    for (right, wrong, cause) in mistakes {
+        let folder = folder_with(&TINY.replace(right, wrong));
+        let message = run(&folder, "reproduce tiny.toml", 1);
+        assert!(
+            message.contains(cause) && !folder.path().join("results/tiny/runs.parquet").exists(),
+            "{message}"
+        );
+    }
+    let folder = folder_with(TINY);
+    assert!(run(&folder, "reproduce tiny.toml --only svm", 1).contains("gmvae, logistic, small"));
+    assert!(run(&folder, "reproduce nothing", 1).contains("emnist-letters"));
+    assert!(run(&folder, "show", 1).contains("no runs.parquet"));
+    assert!(run(&folder, "reproduce tiny.toml --shard 0/2", 2).contains("from 1 to N"));
+}
