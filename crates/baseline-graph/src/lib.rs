@@ -1,20 +1,14 @@
-//! Label propagation on the pool's neighbour graph: Laplace learning (Zhu, Ghahramani and Lafferty
-//! 2003) with Poisson reweighting (Miller and Calder 2023).
-//!
-//! With few labels, plain Laplace learning is nearly constant away from them. Reweighting makes the
-//! edges near labels heavy enough for the labels to reach far.
+//! Label propagation on the pool's neighbour graph: Laplace learning with Poisson reweighting.
 
 use anyhow::ensure;
 use fewlabel_baseline::{Baseline, Fitted, Items, Labels, Method, Prediction, Prepared, Result};
+use fewlabel_decoders::propagation::propagate;
 use fewlabel_features::{Graph, NeighbourIndex, Pca};
-use fewlabel_nn::vector::{add_scaled, argmax, argmax_rows, row, rows};
-use ndarray::{Array2, s};
+use fewlabel_nn::vector::argmax_rows;
+use ndarray::Array2;
 use serde::Deserialize;
 
-mod laplace;
-
-pub const METHOD: Method =
-    Method::new::<Settings>("graph", concat!(include_str!("lib.rs"), include_str!("laplace.rs")));
+pub const METHOD: Method = Method::new::<Settings>("graph", include_str!("lib.rs"));
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -47,40 +41,29 @@ struct Propagated<'a> {
     converged: bool,
 }
 
-/// exp(-4 d² / d_last²), given the cosines of an item's neighbours.
-fn edge_weight(cosines: &[f32], rank: usize) -> f32 {
-    let squared_distance = |cosine: f32| (1.0 - cosine).max(0.0);
-    (-4.0 * squared_distance(cosines[rank])
-        / squared_distance(cosines[cosines.len() - 1]).max(1e-6))
-    .exp()
-}
-
 impl Baseline for Settings {
     fn prepare<'a>(&'a self, pool: Items<'a>, _seed: u64) -> Result<Box<dyn Prepared + 'a>> {
         ensure!((1..=256).contains(&self.neighbours), "`neighbours` must be from 1 to 256");
         let pca = Pca::fit(pool, self.dimensions)?;
         let index = NeighbourIndex::new(pca.scores(pool).view());
-        let near = index.own_neighbours(self.neighbours);
-        let graph = Graph::symmetric(near.rows.view(), |item, rank| {
-            edge_weight(row(near.cosines.view(), item), rank)
-        });
+        let graph = index.own_neighbours(self.neighbours).graph();
         Ok(Box::new(Pool { settings: self, pca, index, graph }))
     }
 }
 
 impl Prepared for Pool<'_> {
     fn fit(&self, labels: &Labels, _seed: u64) -> Result<Box<dyn Fitted + '_>> {
-        let (seen, places) = labels.compact();
-        let tolerance = self.settings.tolerance;
-        let (factors, reweighted) = laplace::poisson_factors(&self.graph, &labels.rows, tolerance);
-        let (scores, solved) = laplace::propagate(
-            &self.graph.scaled(&factors),
-            &labels.rows,
-            &places,
-            seen.len(),
-            tolerance,
-        );
-        Ok(Box::new(Propagated { pool: self, seen, scores, converged: reweighted && solved }))
+        let (scores, converged) = propagate(&self.graph, labels, self.settings.tolerance);
+        Ok(Box::new(Propagated { pool: self, seen: labels.compact().0, scores, converged }))
+    }
+}
+
+impl Propagated<'_> {
+    fn best(&self, scores: &Array2<f32>) -> Vec<Prediction> {
+        argmax_rows(scores.view())
+            .into_iter()
+            .map(|place| Some(self.seen[place as usize]))
+            .collect()
     }
 }
 
@@ -88,24 +71,15 @@ impl Fitted for Propagated<'_> {
     /// A new item takes the weighted scores of its neighbours in the pool.
     fn predict(&self, items: Items) -> Result<Vec<Prediction>> {
         let Pool { settings, pca, index, .. } = self.pool;
-        let near = index.search(pca.scores(items).view(), settings.neighbours);
-        let vote = |(neighbours, cosines): (&[u32], &[f32])| {
-            let mut total = vec![0.0; self.seen.len()];
-            for (rank, &neighbour) in neighbours.iter().enumerate() {
-                add_scaled(
-                    &mut total,
-                    edge_weight(cosines, rank),
-                    row(self.scores.view(), neighbour as usize),
-                );
-            }
-            Some(self.seen[argmax(&total)])
-        };
-        Ok(rows(near.rows.view()).zip(rows(near.cosines.view())).map(vote).collect())
+        let mut scores = Array2::zeros((items.nrows(), self.seen.len()));
+        index
+            .search(pca.scores(items).view(), settings.neighbours)
+            .mix(scores.view_mut(), self.scores.view());
+        Ok(self.best(&scores))
     }
 
     fn label_pool(&self, _pool: Items) -> Result<Vec<Prediction>> {
-        let best = argmax_rows(self.scores.slice(s![.., ..self.seen.len()]));
-        Ok(best.into_iter().map(|place| Some(self.seen[place as usize])).collect())
+        Ok(self.best(&self.scores))
     }
 
     fn converged(&self) -> Option<bool> {

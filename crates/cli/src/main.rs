@@ -1,9 +1,13 @@
 //! The command line: arguments, threads and exit codes.
 
 mod baselines;
+mod fit;
+mod predict;
+mod predictions_file;
 mod progress;
 mod reproduce;
 mod show;
+mod suggest;
 
 use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
@@ -25,6 +29,12 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Find the clusters of your items, without labels, and save them as a project
+    Fit(fit::Arguments),
+    /// Write the items that are most worth a label, as a CSV file to fill in
+    Suggest(suggest::Arguments),
+    /// Label all items of a project, or new ones, from a few labels
+    Predict(predict::Arguments),
     /// Run an experiment, and write its tables, charts and report. A rerun skips what is done
     Reproduce(reproduce::Arguments),
     /// Print the summary tables of an experiment's results
@@ -41,6 +51,9 @@ fn run(arguments: Arguments) -> Result<()> {
         .build()?;
     // From inside the pool, handing out work costs no sleep and wake-up.
     let text = threads.install(|| match arguments.command {
+        Command::Fit(arguments) => fit::run(arguments),
+        Command::Suggest(arguments) => suggest::run(&arguments),
+        Command::Predict(arguments) => predict::run(&arguments),
         Command::Reproduce(arguments) => reproduce::run(&arguments),
         Command::Show { dir } => show::run(&dir),
     })?;

@@ -25,6 +25,8 @@ const EMBEDDED: &[(&str, &str)] = embedded!(
     "emnist-letters",
     "exhaustive",
     "fashion-mnist",
+    "few-labels",
+    "few-labels-english",
     "mnist"
 );
 

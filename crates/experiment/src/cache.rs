@@ -13,6 +13,7 @@ pub(crate) struct Cache {
     data: Value,
 }
 
+#[derive(Clone)]
 pub(crate) struct JobFile(PathBuf);
 
 impl Cache {

@@ -10,6 +10,7 @@ mod plan;
 mod runner;
 mod scoring;
 mod settings;
+mod spread_jobs;
 mod study;
 mod summary;
 mod workbench;

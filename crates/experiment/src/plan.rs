@@ -5,13 +5,29 @@ use fewlabel_baseline::Method;
 
 use crate::Experiment;
 use crate::baseline_jobs::{BaselineGroup, Fit};
-use crate::model_jobs::ModelJob;
+use crate::cache::JobFile;
+use crate::model_jobs::{METHOD, ModelJob};
+use crate::spread_jobs::SpreadJob;
 use crate::workbench::{Split, Workbench};
 
 pub(crate) struct Plan<'a> {
     pub models: Vec<ModelJob<'a>>,
+    pub spreads: Vec<SpreadJob<'a>>,
     pub groups: Vec<BaselineGroup<'a>>,
     pub fits: Vec<Fit>,
+}
+
+pub(crate) struct Planned<'a> {
+    /// Its method and its variant.
+    pub names: [&'a str; 2],
+    pub file: JobFile,
+    pub job: Job<'a>,
+}
+
+pub(crate) enum Job<'a> {
+    Model(&'a ModelJob<'a>),
+    Spread(&'a SpreadJob<'a>),
+    Fit(&'a Fit),
 }
 
 impl Experiment {
@@ -65,6 +81,18 @@ impl<'a> Plan<'a> {
                 models.extend((0..entry.seeds).map(job));
             }
         }
+        let mut spreads = Vec::new();
+        for entry in &experiment.spreads {
+            let headline_labels = experiment.headline_labels();
+            checked(bench.split(false), [&entry.chosen_budgets[..], &[headline_labels]].concat())?;
+            let budgets = checked(bench.split(false), experiment.budgets.clone())?;
+            spreads.extend((0..entry.seeds).map(|seed| SpreadJob {
+                entry,
+                seed,
+                budgets: budgets.clone(),
+                headline_labels,
+            }));
+        }
         let mut fits = Vec::new();
         for (place, group) in groups.iter().enumerate() {
             let entry = group.entry;
@@ -86,7 +114,30 @@ impl<'a> Plan<'a> {
                 }
             }
         }
-        Ok(Self { models, groups, fits })
+        Ok(Self { models, spreads, groups, fits })
+    }
+
+    /// Every job, in the order of the tables' rows.
+    pub fn jobs(&self, bench: &Workbench) -> Vec<Planned<'_>> {
+        let models = self.models.iter().map(|job| Planned {
+            names: [METHOD, &job.entry.name],
+            file: job.file(bench),
+            job: Job::Model(job),
+        });
+        let spreads = self.spreads.iter().map(|job| Planned {
+            names: [METHOD, &job.entry.name],
+            file: job.file(bench),
+            job: Job::Spread(job),
+        });
+        let fits = self.fits.iter().map(|fit| {
+            let entry = self.groups[fit.group].entry;
+            Planned {
+                names: [&entry.method, entry.variant()],
+                file: fit.file.clone(),
+                job: Job::Fit(fit),
+            }
+        });
+        spreads.chain(models).chain(fits).collect()
     }
 }
 

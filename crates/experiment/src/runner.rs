@@ -11,8 +11,9 @@ use fewlabel_pipeline::Progress;
 use fewlabel_tables::{About, Draw, Tables};
 
 use crate::cache::Cache;
+use crate::draws::Selection;
 use crate::model_jobs::{self, ModelJob};
-use crate::plan::Plan;
+use crate::plan::{Job, Plan, Planned};
 use crate::workbench::Workbench;
 use crate::{Experiment, baseline_jobs, claims, summary};
 
@@ -57,10 +58,7 @@ impl Runner<'_> {
     pub fn run(&self, load: impl FnOnce() -> Result<Dataset>) -> Result<(Tables, About)> {
         let groups = self.experiment.baseline_groups(self.methods)?;
         self.check_only()?;
-        let mut dataset = load()?;
-        if self.experiment.training_part_only {
-            dataset = dataset.select(&Vec::from_iter(0..dataset.training_count));
-        }
+        let dataset = self.experiment.narrow(load()?)?;
         let bench = Workbench::new(
             &dataset,
             Cache::open(&self.out.join("cache"), &dataset)?,
@@ -68,27 +66,24 @@ impl Runner<'_> {
         );
         let plan = Plan::new(self.experiment, groups, &bench)?;
 
-        let mut models: Vec<&ModelJob> = (plan.models.iter().zip(0..))
-            .filter(|&(job, place)| {
-                self.wants(place, model_jobs::METHOD, &job.entry.name)
-                    && !job.file(&bench).is_done()
-            })
-            .map(|(job, _)| job)
-            .collect();
-        let fits: Vec<_> = (plan.fits.iter().zip(plan.models.len()..))
-            .filter(|&(fit, place)| {
-                let entry = plan.groups[fit.group].entry;
-                self.wants(place, &entry.method, entry.variant()) && !fit.file.is_done()
-            })
-            .map(|(fit, _)| fit)
-            .collect();
+        let (jobs, mut models, mut spreads, mut fits) =
+            (plan.jobs(&bench), Vec::new(), Vec::new(), Vec::new());
+        for (_, planned) in
+            jobs.iter().enumerate().filter(|(place, planned)| self.wants(*place, planned))
+        {
+            match planned.job {
+                Job::Model(job) => models.push(job),
+                Job::Spread(job) => spreads.push(job),
+                Job::Fit(fit) => fits.push(fit),
+            }
+        }
         self.progress.say(&format!(
             "{}: {} images of {}; {} of {} jobs to run",
             self.experiment.name,
             dataset.labels.len(),
             dataset.name,
-            models.len() + fits.len(),
-            plan.models.len() + plan.fits.len()
+            models.len() + spreads.len() + fits.len(),
+            jobs.len()
         ));
         models.sort_by(|a, b| a.cost(&bench).total_cmp(&b.cost(&bench)));
         let (quick, long) =
@@ -96,8 +91,9 @@ impl Runner<'_> {
         let merge = || self.merge(&plan, &bench).map(drop);
 
         quick.iter().try_for_each(|job| job.run(&bench, &|| Ok(())))?;
+        spreads.iter().try_for_each(|job| job.run(&bench))?;
         if !fits.is_empty() {
-            if !quick.is_empty() {
+            if quick.len() + spreads.len() > 0 {
                 merge()?;
             }
             baseline_jobs::run_fits(&plan.groups, fits, &bench)?;
@@ -106,15 +102,22 @@ impl Runner<'_> {
         self.merge(&plan, &bench)
     }
 
-    fn wants(&self, place: usize, method: &str, variant: &str) -> bool {
-        let is_named =
-            self.only.is_empty() || self.only.iter().any(|name| name == method || name == variant);
-        is_named && self.shard.is_none_or(|shard| place % shard.count == shard.index)
+    fn wants(&self, place: usize, planned: &Planned) -> bool {
+        let is_named = self.only.is_empty()
+            || self.only.iter().any(|name| planned.names.contains(&name.as_str()));
+        is_named
+            && self.shard.is_none_or(|shard| place % shard.count == shard.index)
+            && !planned.file.is_done()
     }
 
     fn check_only(&self) -> Result<()> {
-        let models =
-            self.experiment.models.iter().flat_map(|entry| [model_jobs::METHOD, &entry.name]);
+        let models = self
+            .experiment
+            .models
+            .iter()
+            .map(|entry| &entry.name)
+            .chain(self.experiment.spreads.iter().map(|entry| &entry.name));
+        let models = models.flat_map(|name| [model_jobs::METHOD, name]);
         let baselines =
             self.experiment.baselines.iter().flat_map(|entry| [&*entry.method, entry.variant()]);
         let known = Vec::from_iter(std::collections::BTreeSet::from_iter(models.chain(baselines)));
@@ -132,9 +135,9 @@ impl Runner<'_> {
     fn merge(&self, plan: &Plan, bench: &Workbench) -> Result<(Tables, About)> {
         let mut tables = Tables::default();
         let mut jobs_done = 0;
-        let model_files: Vec<_> = plan.models.iter().map(|job| job.file(bench)).collect();
-        for file in model_files.iter().chain(plan.fits.iter().map(|fit| &fit.file)) {
-            if let Some(result) = file.read()? {
+        let jobs = plan.jobs(bench);
+        for planned in &jobs {
+            if let Some(result) = planned.file.read()? {
                 tables.append(result);
                 jobs_done += 1;
             }
@@ -158,11 +161,12 @@ impl Runner<'_> {
             headline_labels: experiment.headline_labels(),
             target: experiment.target,
             jobs_done,
-            jobs: plan.models.len() + plan.fits.len(),
+            jobs: jobs.len(),
             version: env!("CARGO_PKG_VERSION").into(),
             processor: processor(),
         };
         tables.summary = summary::summarise(&tables.runs);
+        tables.confidence = summary::pool_bins(&tables.confidence);
         tables.draws = draws(plan, bench);
         tables.claims = claims::judge(&experiment.claims, &tables, &about, self.out)?;
         tables.write(self.out, &about)?;
@@ -187,6 +191,11 @@ fn draws(plan: &Plan, bench: &Workbench) -> Vec<Draw> {
                 note((entry.held_out, selection, draw), budgets[budgets.len() - 1])
             });
         }
+    }
+    for job in &plan.spreads {
+        (0..job.entry.draws).for_each(|draw| {
+            note((false, Selection::Random, draw), job.budgets[job.budgets.len() - 1])
+        });
     }
     let mut rows = Vec::new();
     for ((held_out, selection, draw_seed), length) in lengths {

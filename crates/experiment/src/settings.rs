@@ -3,8 +3,10 @@
 use std::collections::HashSet;
 
 use anyhow::{Context, Result, ensure};
+use fewlabel_data::Dataset;
 use fewlabel_decoders::Decoder;
 use fewlabel_features::FeatureKind;
+use fewlabel_nn::random::{Rng, stream};
 use serde::{Deserialize, Serialize};
 
 use crate::draws::Selection;
@@ -26,11 +28,16 @@ pub struct Experiment {
     /// Leaves the test part out, for choosing settings.
     #[serde(default)]
     pub(crate) training_part_only: bool,
+    /// Thins the classes to these relative sizes, one for each class in order.
+    #[serde(default)]
+    pub(crate) class_sizes: Vec<f64>,
     pub(crate) budgets: Vec<usize>,
     pub(crate) headline_labels: Option<usize>,
     pub(crate) target: Option<f64>,
     #[serde(default, rename = "model")]
     pub(crate) models: Vec<ModelEntry>,
+    #[serde(default, rename = "spread")]
+    pub(crate) spreads: Vec<SpreadEntry>,
     #[serde(default, rename = "baseline")]
     pub(crate) baselines: Vec<BaselineEntry>,
     #[serde(default)]
@@ -73,6 +80,30 @@ impl Default for ModelEntry {
             monitor_every: None,
             figures: false,
             training: fewlabel_gmvae::Settings::default(),
+        }
+    }
+}
+
+/// The configuration of `fit` and `predict`, which has no settings.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct SpreadEntry {
+    pub name: String,
+    pub seeds: u64,
+    pub draws: u64,
+    pub chosen_budgets: Vec<usize>,
+    /// Also tests calibration, audits, wrong labels and missing classes, at the headline budget.
+    pub trust: bool,
+}
+
+impl Default for SpreadEntry {
+    fn default() -> Self {
+        Self {
+            name: "spread".into(),
+            seeds: 1,
+            draws: 20,
+            chosen_budgets: Vec::new(),
+            trust: false,
         }
     }
 }
@@ -138,6 +169,26 @@ impl Experiment {
         self.headline_labels.unwrap_or(self.budgets[self.budgets.len() / 2])
     }
 
+    /// The part of `dataset` that the experiment runs on.
+    pub(crate) fn narrow(&self, dataset: Dataset) -> Result<Dataset> {
+        let count =
+            if self.training_part_only { dataset.training_count } else { dataset.labels.len() };
+        let (sizes, classes) = (&self.class_sizes, dataset.classes.len());
+        ensure!(
+            sizes.is_empty() || sizes.len() == classes,
+            "`class_sizes` has {} numbers for {classes} classes",
+            sizes.len()
+        );
+        let (largest, mut generator) = (sizes.iter().copied().fold(0.0, f64::max), stream(&[0]));
+        let stays = |&row: &usize| {
+            sizes
+                .get(dataset.labels[row] as usize)
+                .is_none_or(|size| generator.gen_bool(size / largest))
+        };
+        let rows: Vec<usize> = (0..count).filter(stays).collect();
+        Ok(if rows.len() < dataset.labels.len() { dataset.select(&rows) } else { dataset })
+    }
+
     fn check(&self) -> Result<()> {
         ensure!(
             !self.budgets.is_empty() && !self.budgets.contains(&0),
@@ -149,8 +200,12 @@ impl Experiment {
             "`target` must be from 0 to 1"
         );
         ensure!(
-            !self.models.is_empty() || !self.baselines.is_empty(),
-            "it needs a [[model]] or a [[baseline]]"
+            self.models.len() + self.spreads.len() + self.baselines.len() > 0,
+            "it needs a [[model]], a [[spread]] or a [[baseline]]"
+        );
+        ensure!(
+            self.class_sizes.iter().all(|&size| size > 0.0 && size.is_finite()),
+            "`class_sizes` needs numbers above 0"
         );
         let mut seen = HashSet::new();
         for model in &self.models {
@@ -159,6 +214,16 @@ impl Experiment {
                 seen.insert((&*model.name, None)),
                 "two models have the `name` `{}`",
                 model.name
+            );
+        }
+        for spread in &self.spreads {
+            check_entry(&spread.name, spread.seeds, spread.draws, &[Selection::Random])
+                .with_context(|| format!("in `{}`", spread.name))?;
+            ensure!(!spread.chosen_budgets.contains(&0), "`chosen_budgets` needs numbers above 0");
+            ensure!(
+                seen.insert((&*spread.name, None)),
+                "two models have the `name` `{}`",
+                spread.name
             );
         }
         for baseline in &self.baselines {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use fewlabel_tables::{Run, Summary};
+use fewlabel_tables::{ConfidenceBin, Run, Summary};
 use statrs::distribution::{ContinuousCDF, StudentsT};
 use statrs::statistics::Statistics;
 
@@ -55,6 +55,31 @@ fn margin_between(runs: &[&Run], seed_of: impl Fn(&Run) -> u64) -> Option<f64> {
     let count = means.len() as f64;
     let student = StudentsT::new(0.0, 1.0, count - 1.0).ok()?;
     Some(student.inverse_cdf(0.975) * means.std_dev() / count.sqrt())
+}
+
+/// One row for each bin, from those of every seed and draw.
+pub(crate) fn pool_bins(bins: &[ConfidenceBin]) -> Vec<ConfidenceBin> {
+    let mut sorted: Vec<_> = bins.iter().collect();
+    sorted.sort_by(|a, b| a.variant.cmp(&b.variant).then(a.from.total_cmp(&b.from)));
+    let total = |bins: &[&ConfidenceBin]| bins.iter().map(|bin| bin.share).sum::<f64>();
+    let mean = |bins: &[&ConfidenceBin], value: fn(&ConfidenceBin) -> f64| {
+        bins.iter().map(|bin| bin.share * value(bin)).sum::<f64>() / total(bins)
+    };
+    let mut pooled = Vec::new();
+    for all in sorted.chunk_by(|a, b| a.variant == b.variant) {
+        for own in all.chunk_by(|a, b| a.from == b.from) {
+            let from_here = &all[all.partition_point(|bin| bin.from < own[0].from)..];
+            pooled.push(ConfidenceBin {
+                share: total(own) / total(all),
+                confidence: mean(own, |bin| bin.confidence),
+                accuracy: mean(own, |bin| bin.accuracy),
+                share_from_here: total(from_here) / total(all),
+                accuracy_from_here: mean(from_here, |bin| bin.accuracy),
+                ..own[0].clone()
+            });
+        }
+    }
+    pooled
 }
 
 #[test]

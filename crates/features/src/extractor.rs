@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use fewlabel_nn::map_blocks;
-use ndarray::{Array2, ArrayView2};
+use ndarray::{Array2, ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
 
 use crate::{Pca, strokes};
@@ -57,11 +57,8 @@ impl Extractor {
             FeatureKind::Pixels => Self::Pixels,
             FeatureKind::Straightened => Self::Straightened,
             FeatureKind::Strokes => {
-                let sample = map_blocks(
-                    Pca::sample(images).view(),
-                    strokes::WIDTH,
-                    strokes::stroke_features,
-                );
+                let sample = images.select(Axis(0), &Pca::sample_rows(images.dim()));
+                let sample = map_blocks(sample.view(), strokes::WIDTH, strokes::stroke_features);
                 Self::Strokes(Pca::fit_sample(sample, STROKE_COMPONENTS)?)
             }
         })
@@ -76,7 +73,7 @@ impl Extractor {
             Self::Strokes(pca) => map_blocks(images, pca.components(), |block, out| {
                 let mut features = Array2::zeros((block.nrows(), strokes::WIDTH));
                 strokes::stroke_features(block, features.view_mut());
-                pca.project(features, out);
+                pca.project(&mut features, out);
             }),
         }
     }

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 const BLOCK_ROWS: usize = 1024;
 
-/// A symmetric matrix W of edge weights, by compressed rows.
+/// A matrix W of edge weights, by compressed rows.
 #[derive(Clone, Debug)]
 pub struct Graph {
     starts: Vec<usize>,
@@ -77,6 +77,16 @@ impl Graph {
             })
         };
         Self { starts: self.starts.clone(), edges: (0..self.items()).flat_map(scale).collect() }
+    }
+
+    /// The matrix whose rows are scaled to sum to 1.
+    pub fn into_averaging(mut self) -> Self {
+        for (item, degree) in self.degrees().into_iter().enumerate() {
+            self.edges[self.starts[item]..self.starts[item + 1]]
+                .iter_mut()
+                .for_each(|edge| edge.1 /= degree);
+        }
+        self
     }
 
     /// `out = W · values`. It is fastest when the width is a multiple of 16.

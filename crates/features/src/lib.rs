@@ -10,5 +10,5 @@ pub mod strokes;
 
 pub use extractor::{Extractor, FeatureKind};
 pub use graph::Graph;
-pub use neighbours::{NeighbourIndex, Neighbours, nearest_neighbours};
+pub use neighbours::{NeighbourIndex, Neighbours, keep_best, nearest_neighbours, unit_rows};
 pub use pca::Pca;

@@ -2,11 +2,12 @@
 //! is compared with the points that have its cell among their nearest few.
 
 use fewlabel_nn::random::{sample, stream};
-use fewlabel_nn::vector::{normalise, rows, rows_mut};
+use fewlabel_nn::vector::{add_scaled, normalise, row, rows, rows_mut};
 use fewlabel_nn::{aligned_matrix, map_blocks, multiply, vectorised};
-use ndarray::{Array2, ArrayView2, Axis, s};
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
 use rayon::prelude::*;
 
+use crate::Graph;
 use crate::kmeans::{Centres, refine};
 
 /// Up to this many points, one cell holds them all and the search is exact.
@@ -23,6 +24,33 @@ const CANDIDATE_BLOCK: usize = 256;
 pub struct Neighbours {
     pub rows: Array2<u32>,
     pub cosines: Array2<f32>,
+}
+
+impl Neighbours {
+    /// exp(-4 d² / d²_last), where d is the distance to a neighbour.
+    fn weight(&self, query: usize, rank: usize) -> f32 {
+        let squared_distance = |rank: usize| (1.0 - self.cosines[[query, rank]]).max(0.0);
+        (-4.0 * squared_distance(rank) / squared_distance(self.rows.ncols() - 1).max(1e-6)).exp()
+    }
+
+    /// For points' own neighbours: the graph in which nearer ones weigh more.
+    pub fn graph(&self) -> Graph {
+        Graph::symmetric(self.rows.view(), |item, rank| self.weight(item, rank))
+    }
+
+    /// Adds to each query's row of `out` the weighted mean of its neighbours' rows of `values`.
+    pub fn mix(&self, out: ArrayViewMut2<f32>, values: ArrayView2<f32>) {
+        for (query, (out, neighbours)) in rows_mut(out).zip(rows(self.rows.view())).enumerate() {
+            let weights: Vec<f32> =
+                (0..neighbours.len()).map(|rank| self.weight(query, rank)).collect();
+            let total: f32 = weights.iter().sum();
+            vectorised! {
+                for (&neighbour, weight) in neighbours.iter().zip(weights) {
+                    add_scaled(out, weight / total, row(values, neighbour as usize));
+                }
+            }
+        }
+    }
 }
 
 /// Each point's `count` nearest other points, or all of them if there are fewer.
@@ -134,7 +162,7 @@ const NOBODY: (f32, u32) = (f32::NEG_INFINITY, 0);
 /// Merges `scores` into `best`, which stays sorted with the largest first. `name` gives the id of
 /// a place in `scores`, or `None` to pass it over.
 #[inline(always)]
-fn keep_best(best: &mut [(f32, u32)], scores: &[f32], name: impl Fn(usize) -> Option<u32>) {
+pub fn keep_best(best: &mut [(f32, u32)], scores: &[f32], name: impl Fn(usize) -> Option<u32>) {
     const RUN: usize = 32;
     let Some(last) = best.len().checked_sub(1) else { return };
     for (run, scores) in scores.chunks(RUN).enumerate() {
@@ -163,7 +191,7 @@ fn keep_best(best: &mut [(f32, u32)], scores: &[f32], name: impl Fn(usize) -> Op
     }
 }
 
-fn unit_rows(points: ArrayView2<f32>) -> Array2<f32> {
+pub fn unit_rows(points: ArrayView2<f32>) -> Array2<f32> {
     map_blocks(points, points.ncols(), |block, mut out| {
         out.assign(&block);
         vectorised! {

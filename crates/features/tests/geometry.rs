@@ -74,6 +74,19 @@ fn pca_finds_the_long_axes_and_keeps_their_ratio() {
 }
 
 #[test]
+fn pca_of_wide_items_keeps_their_distances_even_with_few_items() {
+    for count in [5, 600] {
+        let points = normal(count, 4, 0).dot(&normal(4, 900, 1));
+        let scores = Pca::fit(points.view(), 16).unwrap().scores(points.view());
+        let stretch = |a, b| {
+            (&scores.row(a) - &scores.row(b)).pow2().sum()
+                / (&points.row(a) - &points.row(b)).pow2().sum()
+        };
+        assert!((1..count).all(|item| (stretch(0, item) / stretch(0, 1) - 1.0).abs() < 1e-3));
+    }
+}
+
+#[test]
 fn kmeans_separates_distant_clouds() {
     let points = normal(800, 8, 0)
         + Array2::from_shape_fn((800, 8), |(item, d)| if item % 8 == d { 30.0 } else { 0.0 });

@@ -29,9 +29,7 @@ pub enum Targets {
     Same,
     /// A random near neighbour of the input, so that the latent keeps what neighbours share.
     Neighbours,
-    /// A random neighbour of a random neighbour, which reaches further.
-    SecondNeighbours,
-    /// As `Neighbours`, found among the model's own latents every few epochs.
+    /// The same, with neighbours found among the model's own latents every few epochs.
     LatentNeighbours,
 }
 

@@ -82,6 +82,11 @@ impl<'a> Trainer<'a> {
         Self { search_width: width.min(self.items.ncols()), ..self }
     }
 
+    /// Spares the search for neighbour targets: `rows` has those of each item.
+    pub fn with_neighbours(self, rows: Array2<u32>) -> Self {
+        Self { neighbours: Some(rows), ..self }
+    }
+
     pub fn model(&self) -> &Model {
         &self.model
     }
@@ -131,14 +136,12 @@ impl<'a> Trainer<'a> {
         let mut generator = self.generator(Purpose::Step, step);
         let rows = &self.order.0[boundary(index)..boundary(index + 1)];
         self.targets.clear();
-        let hops = if self.model.settings().targets == Targets::SecondNeighbours { 2 } else { 1 };
-        let mut hop = |row: u32| match &self.neighbours {
+        self.targets.extend(rows.iter().map(|&row| match &self.neighbours {
             Some(near) => {
                 near[[row as usize, generator.gen_range(0..near.ncols() as u32) as usize]]
             }
             None => row,
-        };
-        self.targets.extend(rows.iter().map(|&row| (0..hops).fold(row, |row, _| hop(row))));
+        }));
         let noise_seed = generator.r#gen();
         let noise = |item: usize, cluster: usize, out: &mut [f32]| {
             fill_normal(out, &mut stream(&[noise_seed, item as u64, cluster as u64]));
@@ -194,7 +197,7 @@ impl<'a> Trainer<'a> {
         }
         let search = |points: ArrayView2<f32>| Some(nearest_neighbours(points, neighbours).rows);
         match targets {
-            Targets::Neighbours | Targets::SecondNeighbours if epoch == 0 => {
+            Targets::Neighbours if self.neighbours.is_none() => {
                 self.neighbours = search(self.items.slice(s![.., ..self.search_width]));
             }
             Targets::LatentNeighbours

@@ -20,7 +20,12 @@ pub fn grids(tables: &Tables) -> Vec<Grid> {
         accuracy(&Vec::from_iter(summary.iter().filter(|row| protocol(row) == *name)), summary)
     });
     accuracy
-        .chain([quality(&tables.quality), coverage(tables), unconverged(tables)])
+        .chain([
+            crate::trust::grid(&tables.trust),
+            quality(&tables.quality),
+            coverage(tables),
+            unconverged(tables),
+        ])
         .filter(|grid| !grid.rows.is_empty())
         .collect()
 }

@@ -8,11 +8,12 @@ mod grids;
 mod markdown;
 mod model_figures;
 mod sheet;
+mod trust;
 
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use fewlabel_tables::{About, Tables, write_atomically};
+use fewlabel_tables::{About, Picture, Tables, write_atomically};
 
 use crate::canvas::Drawing;
 pub use crate::grids::{Grid, grids};
@@ -30,7 +31,8 @@ pub fn write(folder: &Path, tables: &Tables, about: &About) -> Result<()> {
     let figure_folder = folder.join("figures");
     std::fs::create_dir_all(&figure_folder)
         .with_context(|| format!("cannot create {}", figure_folder.display()))?;
-    let charts = accuracy::figures(tables, about);
+    let mut charts = accuracy::figures(tables, about);
+    charts.extend(trust::figures(tables));
     let model_figures = model_figures::figures(tables, about);
     for figure in charts.iter().chain(model_figures.iter().flat_map(|(_, figures)| figures)) {
         let png = canvas::png(&*figure.drawing)
@@ -47,6 +49,25 @@ pub fn write(folder: &Path, tables: &Tables, about: &About) -> Result<()> {
         &folder.join("README.md"),
         markdown::report(tables, about, &charts, &model_figures).as_bytes(),
     )
+}
+
+/// A PNG of single images with their captions, in reading order.
+pub fn contact_sheet(pictures: Vec<Picture>) -> Result<Vec<u8>> {
+    const CAPTION_LETTERS: usize = 24;
+    let shorten = |mut picture: Picture| {
+        // The end of a path tells most.
+        if let Some((start, _)) =
+            picture.caption.char_indices().nth_back(CAPTION_LETTERS - 1).filter(|found| found.0 > 0)
+        {
+            picture.caption.replace_range(..start, "…");
+        }
+        picture
+    };
+    canvas::png(&sheet::Sheet {
+        strips: pictures.into_iter().map(shorten).collect(),
+        columns: 10,
+        image_width: 56.0,
+    })
 }
 
 /// Each value once, in the order of first appearance.

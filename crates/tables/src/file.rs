@@ -16,6 +16,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_arrow::schema::{SchemaLike, TracingOptions};
 
+use crate::ItemPrediction;
+
+const PREDICTIONS_KEY: &str = "fewlabel.predictions";
 const FORMAT: &str = "1";
 const FORMAT_KEY: &str = "fewlabel.format";
 const ABOUT_KEY: &str = "fewlabel";
@@ -63,9 +66,27 @@ pub(crate) fn write<Row: Serialize + DeserializeOwned>(
             removed => removed.with_context(|| format!("cannot remove {}", path.display())),
         };
     }
+    write_atomically(path, &encode(rows, (ABOUT_KEY, serde_json::to_string(about)?))?)
+}
+
+pub fn predictions_as_parquet(rows: &[ItemPrediction]) -> Result<Vec<u8>> {
+    encode(rows, (PREDICTIONS_KEY, env!("CARGO_PKG_VERSION").into()))
+}
+
+/// Whether `path` came from [`predictions_as_parquet`].
+pub fn holds_predictions(path: &Path) -> bool {
+    let reader =
+        File::open(path).ok().and_then(|file| ParquetRecordBatchReaderBuilder::try_new(file).ok());
+    reader.is_some_and(|reader| metadata(&reader, PREDICTIONS_KEY).is_ok())
+}
+
+fn encode<Row: Serialize + DeserializeOwned>(
+    rows: &[Row],
+    entry: (&str, String),
+) -> Result<Vec<u8>> {
     let fields = Vec::<FieldRef>::from_type::<Row>(TracingOptions::default())?;
     let batch = serde_arrow::to_record_batch(&fields, &rows)?;
-    let metadata = [(FORMAT_KEY, FORMAT.to_owned()), (ABOUT_KEY, serde_json::to_string(about)?)];
+    let metadata = [(FORMAT_KEY, FORMAT.to_owned()), entry];
     let properties = WriterProperties::builder()
         .set_compression(Compression::ZSTD(ZstdLevel::default()))
         .set_key_value_metadata(Some(
@@ -74,7 +95,7 @@ pub(crate) fn write<Row: Serialize + DeserializeOwned>(
         .build();
     let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties))?;
     writer.write(&batch)?;
-    write_atomically(path, &writer.into_inner()?)
+    Ok(writer.into_inner()?)
 }
 
 /// A missing file is an empty table.
@@ -105,16 +126,16 @@ pub fn read_about(folder: &Path) -> Result<Option<About>> {
 
 fn open(path: &Path) -> Result<(ParquetRecordBatchReaderBuilder<File>, About)> {
     let reader = ParquetRecordBatchReaderBuilder::try_new(File::open(path)?)?;
-    let value = |key: &str| {
-        let mut entries =
-            reader.metadata().file_metadata().key_value_metadata().into_iter().flatten();
-        entries
-            .find(|entry| entry.key == key)
-            .and_then(|entry| entry.value.clone())
-            .context("fewlabel did not write it")
-    };
-    let format = value(FORMAT_KEY)?;
+    let format = metadata(&reader, FORMAT_KEY)?;
     ensure!(format == FORMAT, "it has format {format}, and this version reads format {FORMAT}");
-    let about = serde_json::from_str(&value(ABOUT_KEY)?)?;
+    let about = serde_json::from_str(&metadata(&reader, ABOUT_KEY)?)?;
     Ok((reader, about))
+}
+
+fn metadata(reader: &ParquetRecordBatchReaderBuilder<File>, key: &str) -> Result<String> {
+    let mut entries = reader.metadata().file_metadata().key_value_metadata().into_iter().flatten();
+    entries
+        .find(|entry| entry.key == key)
+        .and_then(|entry| entry.value.clone())
+        .context("fewlabel did not write it")
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-pub use file::{About, read_about, write_atomically};
+pub use file::{About, holds_predictions, predictions_as_parquet, read_about, write_atomically};
 pub use rows::*;
 
 macro_rules! tables {
@@ -48,6 +48,8 @@ tables! {
     coverage: Coverage,
     coverage_needed: CoverageNeeded,
     example: Vote,
+    trust: Trust,
+    confidence: ConfidenceBin,
     claims: Claim,
     draws: Draw,
     latents: Latent,

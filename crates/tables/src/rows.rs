@@ -149,6 +149,47 @@ rows! {
         share: f64,
     }
 
+    /// Checks on the `spread` decoder, from one draw of random labels.
+    Trust {
+        variant: String,
+        model_seed: u64,
+        draw_seed: u64,
+        n_labels: usize,
+        accuracy: f64,
+        calibration_error: f64,
+        audit_low: f64,
+        audit_high: f64,
+        /// With a tenth of the labels made wrong: the shares of those, and of the rest, that are flagged.
+        wrong_flagged: f64,
+        right_flagged: f64,
+        /// With one class's labels taken away: the share of its items with a confidence over 0.8.
+        unlabelled_confident: f64,
+    }
+
+    /// The items whose confidence is from `from` up to the next bin's.
+    ConfidenceBin {
+        variant: String,
+        n_labels: usize,
+        from: f64,
+        share: f64,
+        confidence: f64,
+        accuracy: f64,
+        /// For this bin and all above it.
+        share_from_here: f64,
+        accuracy_from_here: f64,
+    }
+
+    /// A row of what `predict` writes.
+    ItemPrediction {
+        item: String,
+        label: Option<String>,
+        confidence: f32,
+        cluster: usize,
+        runner_up: Option<String>,
+        given: bool,
+        suspect: bool,
+    }
+
     Claim {
         subject: String,
         number: usize,

@@ -1,0 +1,92 @@
+//! `fewlabel suggest`: writes the items to label next, and a contact sheet of them.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use fewlabel_pipeline::{LabelsFile, Project, Values};
+use fewlabel_tables::{Picture, write_atomically};
+
+/// A larger sheet would not be read.
+const SHEET_ITEMS: usize = 600;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A folder that `fit` made
+    project: PathBuf,
+    /// How many items to ask for
+    #[arg(short = 'n', long, value_parser = clap::value_parser!(u32).range(1..=10_000))]
+    count: u32,
+    /// The labels so far. Its items with an empty label are not asked for again
+    #[arg(long, value_name = "FILE")]
+    labels: Option<PathBuf>,
+    /// The file to fill in. If it is the labels file, the new items are added to it
+    #[arg(short, long, value_name = "FILE.csv")]
+    output: PathBuf,
+    /// Ask for random items, from which `predict --audit` estimates the accuracy
+    #[arg(long)]
+    audit: bool,
+}
+
+pub fn read_labels(project: &Project, path: &Path) -> Result<LabelsFile> {
+    LabelsFile::read(path, &project.names, project.id_column.as_deref())
+}
+
+pub fn is_same_file(one: &Path, other: &Path) -> bool {
+    one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
+}
+
+pub fn run(arguments: &Arguments) -> Result<String> {
+    let Arguments { output, count, audit, .. } = arguments;
+    let project = Project::open(&arguments.project)?;
+    let known = arguments
+        .labels
+        .as_ref()
+        .map(|path| read_labels(&project, path))
+        .transpose()?
+        .unwrap_or_default();
+    let extends = arguments.labels.as_ref().is_some_and(|labels| is_same_file(labels, output));
+    ensure!(
+        !(extends && *audit),
+        "an audit needs a file of its own, since the fit must not see its labels"
+    );
+    if !extends && output.metadata().is_ok_and(|file| file.len() > 0) {
+        let old = read_labels(&project, output)
+            .with_context(|| format!("{} exists, and is left as it is", output.display()))?;
+        ensure!(
+            old.labels().is_empty(),
+            "{0} has labels, and is left as it is. To add items to it, pass --labels {0}",
+            output.display()
+        );
+    }
+    let listed: Vec<usize> = known.entries().map(|entry| entry.row).collect();
+    let rows = if *audit {
+        project.suggest_audit(&listed, *count as usize)
+    } else {
+        project.suggest(&known.labels(), &listed, *count as usize)?
+    };
+    ensure!(!rows.is_empty(), "no item is left to ask for");
+
+    let mut file = if extends { known } else { LabelsFile::default() };
+    rows.iter().for_each(|&row| file.set(row, "", &project.names));
+    write_atomically(output, &file.to_bytes()?)?;
+    let mut text = format!("{} has {} more items to label.\n", output.display(), rows.len());
+    if let Values::Images(images) = &project.shown {
+        let picture = |&row: &usize| Picture {
+            caption: project.names.of(row).into(),
+            width: fewlabel_items::SIDE,
+            images: vec![images.row(row).to_vec()],
+            ..Picture::default()
+        };
+        let sheet = output.with_extension("sheet.png");
+        write_atomically(
+            &sheet,
+            &fewlabel_report::contact_sheet(rows.iter().take(SHEET_ITEMS).map(picture).collect())?,
+        )?;
+        text += &format!(
+            "{} shows {} of them, in the same order.\n",
+            sheet.display(),
+            rows.len().min(SHEET_ITEMS)
+        );
+    }
+    Ok(text)
+}
