@@ -14,11 +14,11 @@ use crate::pool::reach;
 use crate::{Guess, Pool};
 
 /// Longer than the decoder's, so that one label counts for all the styles of a shape.
-const COVER_STEP: f32 = 0.8;
+const COVER_STEP: f32 = 0.85;
 /// Even a settled cluster is worth this much of a wholly doubtful one.
 const LEAST_DOUBT: f32 = 0.05;
 /// The worth of one more label near others, against that of a first.
-const SECOND_OPINION: f32 = 0.3;
+const SECOND_OPINION: f32 = 0.1;
 /// An item is drawn from this many of its cluster's most typical.
 const TYPICAL: usize = 3;
 

@@ -22,7 +22,7 @@ const MAX_LANDMARKS: usize = 2048;
 /// The kernel would not overturn a larger lead, so such items are spared its cost.
 const SAFE_LEAD: f32 = 0.85;
 /// Where labels are this thin, against their mean density, confidence is halved.
-const THIN_EVIDENCE: f32 = 0.04;
+const THIN_EVIDENCE: f32 = 0.2;
 const BLOCK_ROWS: usize = 512;
 
 pub struct Spread<'a> {
@@ -152,6 +152,6 @@ fn calibrate(scores: &mut [f32], evidence: f32) {
         let positive = score.max(1e-9);
         *score = positive * positive.sqrt();
     }
-    let support = (evidence / THIN_EVIDENCE).max(1e-3).powi(2);
+    let support = (evidence / THIN_EVIDENCE).clamp(0.03, 100.0).powi(4);
     scale(scores, support / (1.0 + support) / sum(scores));
 }

@@ -19,7 +19,7 @@ use crate::workbench::{Split, Workbench};
 
 const ROUNDS: usize = 5;
 /// The first round covers the clusters with most of a small budget, or with this many labels.
-const FIRST_ROUND: (f64, usize) = (0.7, 80);
+const FIRST_ROUND: (f64, usize) = (0.85, 80);
 const WRONG_SHARE: f64 = 0.1;
 const AUDIT_ITEMS: usize = 100;
 const BINS: usize = 15;
