@@ -6,10 +6,13 @@ use fewlabel_nn::product;
 use fewlabel_nn::vector::argmax_rows;
 use linfa::prelude::{Dataset, Fit};
 use linfa_logistic::MultiLogisticRegression;
-use ndarray::{Array1, Array2, Axis};
+use ndarray::{Array1, Array2, Axis, concatenate, s};
 use serde::Deserialize;
 
 pub const METHOD: Method = Method::new::<Logistic>("logistic", include_str!("lib.rs"));
+
+/// The root of how far the first step moves the logits.
+const FIRST_STEP: f64 = 5.0;
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -50,10 +53,21 @@ impl Supervised for Logistic {
         let deviations = items.std_axis(Axis(0), 0.0);
         let scale = deviations
             .mapv(|deviation| if self.standardise && deviation > 1e-12 { deviation } else { 1.0 });
-        let data = Dataset::new((items - &mean) / &scale, Array1::from(classes.to_vec()));
-        let tolerance = self.tolerance * classes.len() as f64;
+        let centred = (items - &mean) / &scale;
+        // linfa's first step is the whole gradient of the summed loss. With many labels that
+        // overflows its log-sum-exp, so the problem is shrunk to match. The intercept must shrink
+        // too, so it is a column, long enough to feel almost no penalty.
+        let (count, width) = centred.dim();
+        let length = (centred.pow2().sum() / count as f64).sqrt().max(1e-6);
+        let shrink = FIRST_STEP / (length * (count as f64).sqrt());
+        let records =
+            concatenate![Axis(1), centred, Array2::from_elem((count, 1), length)] * shrink;
+        let data = Dataset::new(records, Array1::from(classes.to_vec()));
+        let (penalty, tolerance) =
+            (shrink * shrink / self.c, shrink * self.tolerance * count as f64);
         let model = MultiLogisticRegression::default()
-            .alpha(self.c.recip())
+            .with_intercept(false)
+            .alpha(penalty)
             .max_iterations(self.iterations)
             .gradient_tolerance(tolerance)
             .fit(&data)?;
@@ -61,10 +75,11 @@ impl Supervised for Logistic {
         // linfa returns `Ok` after a failed line search too, so the gradient is checked here.
         let mut residuals = model.predict_probabilities(&data.records);
         classes.iter().enumerate().for_each(|(item, &class)| residuals[[item, class]] -= 1.0);
-        let gradient = data.records.t().dot(&residuals) + model.params() / self.c;
-        let weights = model.params() / &scale.insert_axis(Axis(1));
+        let gradient = data.records.t().dot(&residuals) + model.params() * penalty;
+        let weights = &model.params().slice(s![..width, ..]) * shrink / &scale.insert_axis(Axis(1));
         Ok(Box::new(Linear {
-            bias: (model.intercept() - mean.dot(&weights)).mapv(|bias| bias as f32),
+            bias: (&model.params().row(width) * (shrink * length) - mean.dot(&weights))
+                .mapv(|bias| bias as f32),
             weights: weights.mapv(|weight| weight as f32),
             converged: gradient.pow2().sum().sqrt() <= tolerance,
         }))

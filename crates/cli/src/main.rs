@@ -2,8 +2,8 @@
 
 mod baselines;
 mod fit;
+mod label;
 mod predict;
-mod predictions_file;
 mod progress;
 mod reproduce;
 mod show;
@@ -35,6 +35,8 @@ enum Command {
     Suggest(suggest::Arguments),
     /// Label all items of a project, or new ones, from a few labels
     Predict(predict::Arguments),
+    /// Label the items of a project in the browser
+    Label(label::Arguments),
     /// Run an experiment, and write its tables, charts and report. A rerun skips what is done
     Reproduce(reproduce::Arguments),
     /// Print the summary tables of an experiment's results
@@ -46,14 +48,15 @@ enum Command {
 }
 
 fn run(arguments: Arguments) -> Result<()> {
-    let threads = rayon::ThreadPoolBuilder::new()
+    rayon::ThreadPoolBuilder::new()
         .num_threads(arguments.threads.unwrap_or(0).into())
-        .build()?;
+        .build_global()?;
     // From inside the pool, handing out work costs no sleep and wake-up.
-    let text = threads.install(|| match arguments.command {
+    let text = rayon::scope(|_| match arguments.command {
         Command::Fit(arguments) => fit::run(arguments),
         Command::Suggest(arguments) => suggest::run(&arguments),
         Command::Predict(arguments) => predict::run(&arguments),
+        Command::Label(arguments) => label::run(&arguments),
         Command::Reproduce(arguments) => reproduce::run(&arguments),
         Command::Show { dir } => show::run(&dir),
     })?;

@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use fewlabel_pipeline::{
-    ClassShares, Decoder, Items, PredictOptions, Predicted, Progress, Project, ReadOptions,
+    ClassShares, Decoder, Items, PredictOptions, Predicted, PredictionsFormat, Progress, Project,
+    ReadOptions,
 };
 
-use crate::predictions_file;
 use crate::progress::Terminal;
-use crate::suggest::{is_same_file, read_labels};
+use crate::suggest::is_same_file;
 
 const CONFIDENT: f32 = 0.9;
 
@@ -64,9 +64,9 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         "{} is also an input, and is left as it is",
         output.display()
     );
-    let format = predictions_file::Format::for_path(output)?;
+    let format = PredictionsFormat::for_path(output)?;
     let project = Project::open(&arguments.project)?;
-    let file = read_labels(&project, &arguments.labels)?;
+    let file = project.read_labels(&arguments.labels)?;
     let predictor = project
         .predictor(&file.labels(), &options(arguments)?)
         .with_context(|| format!("cannot predict from {}", arguments.labels.display()))?;
@@ -101,7 +101,7 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         );
     }
     if let Some(path) = audit {
-        let estimate = predictor.audit(&predicted, &read_labels(&project, path)?.labels());
+        let estimate = predictor.audit(&predicted, &project.read_labels(path)?.labels());
         let estimate = estimate.with_context(|| {
             format!("{} has no label that is not also in the labels file", path.display())
         })?;

@@ -27,10 +27,6 @@ pub struct Arguments {
     audit: bool,
 }
 
-pub fn read_labels(project: &Project, path: &Path) -> Result<LabelsFile> {
-    LabelsFile::read(path, &project.names, project.id_column.as_deref())
-}
-
 pub fn is_same_file(one: &Path, other: &Path) -> bool {
     one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
 }
@@ -41,7 +37,7 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     let known = arguments
         .labels
         .as_ref()
-        .map(|path| read_labels(&project, path))
+        .map(|path| project.read_labels(path))
         .transpose()?
         .unwrap_or_default();
     let extends = arguments.labels.as_ref().is_some_and(|labels| is_same_file(labels, output));
@@ -50,7 +46,8 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         "an audit needs a file of its own, since the fit must not see its labels"
     );
     if !extends && output.metadata().is_ok_and(|file| file.len() > 0) {
-        let old = read_labels(&project, output)
+        let old = project
+            .read_labels(output)
             .with_context(|| format!("{} exists, and is left as it is", output.display()))?;
         ensure!(
             old.labels().is_empty(),

@@ -1,8 +1,10 @@
 //! `reproduce` and `show`, through the built binary, on the embedded digits.
 
-use std::path::Path;
-use std::process::{Command, Stdio};
+mod common;
 
+use std::process::Stdio;
+
+use common::{command, run};
 use fewlabel_tables::{Run, Tables, read_about};
 use tempfile::TempDir;
 
@@ -34,26 +36,6 @@ fn folder_with(experiment: &str) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("tiny.toml"), experiment).unwrap();
     folder
-}
-
-fn command(folder: &Path, arguments: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_fewlabel"));
-    // Nothing listens on port 1, so no test can download.
-    command
-        .current_dir(folder)
-        .args(arguments.split(' '))
-        .env_remove("FEWLABEL_DATA")
-        .env("FEWLABEL_MIRROR", "http://127.0.0.1:1");
-    command
-}
-
-/// Both outputs, after checking the exit code.
-#[track_caller]
-fn run(folder: &TempDir, arguments: &str, code: i32) -> String {
-    let output = command(folder.path(), arguments).output().unwrap();
-    let text = String::from_utf8([output.stderr, output.stdout].concat()).unwrap();
-    assert_eq!(output.status.code(), Some(code), "{text}");
-    text
 }
 
 /// Without the timings.
@@ -156,4 +138,23 @@ fn mistakes_are_named_before_any_work() {
     assert!(run(&folder, "reproduce nothing", 1).contains("emnist-letters"));
     assert!(run(&folder, "show", 1).contains("no runs.parquet"));
     assert!(run(&folder, "reproduce tiny.toml --shard 0/2", 2).contains("from 1 to N"));
+}
+
+#[test]
+fn the_spread_job_scores_chosen_labels_and_trust() {
+    let sizes = "class_sizes = [9, 9, 9, 9, 1, 1, 1, 1, 1, 1]";
+    let folder = folder_with(&format!(
+        "dataset = 'digits'\n{sizes}\nbudgets = [60]\n[[spread]]\ndraws = 2\nchosen_budgets = [25]\ntrust = true"
+    ));
+    assert!(run(&folder, "reproduce tiny.toml", 0).contains("calibration error"));
+    let tables = results(&folder, "results/tiny");
+    let chosen: Vec<_> = tables.runs.iter().filter(|run| run.selection == "chosen").collect();
+    assert!(
+        chosen.len() == 2
+            && chosen
+                .iter()
+                .all(|run| run.n_labels == 25 && run.accuracy > 0.85 && run.n_evaluated < 900),
+        "{chosen:?}"
+    );
+    assert!((tables.confidence.iter().map(|bin| bin.share).sum::<f64>() - 1.0).abs() < 1e-9);
 }

@@ -103,3 +103,15 @@ fn normalised(mut table: Array2<f32>) -> Array2<f32> {
     }
     table
 }
+
+#[test]
+fn known_shares_are_imposed_on_the_table() {
+    use ndarray::array;
+    let posterior = array![[0.9, 0.1], [0.6, 0.4], [0.3, 0.7], [0.2, 0.8]];
+    let memberships = crate::Memberships::new(&[crate::Mixture::new(posterior.view())]);
+    let neighbours = fewlabel_features::nearest_neighbours(posterior.view(), 1);
+    let pool = Pool::new(memberships, posterior, neighbours, 1.0);
+    let table =
+        Votes::count(&pool, &[0, 3], &[0, 1], 2).class_table(&pool, Some(&array![0.8, 0.2]));
+    assert!((pool.weights.dot(&table)[0] - 0.8).abs() < 0.01 && table[[0, 0]] > table[[1, 0]]);
+}

@@ -2,6 +2,7 @@
 //!
 //!     measure DATA_DIR posteriors         from the files of EMNIST Letters to the posteriors
 //!     measure DATA_DIR exact|sampled      training at the article's size, for some seconds
+//!     measure DATA_DIR refit PROJECT      predicting all items of a project of those letters
 
 use std::time::Instant;
 
@@ -9,7 +10,7 @@ use anyhow::{Result, bail};
 use fewlabel_data::{Dataset, Store};
 use fewlabel_features::{Extractor, FeatureKind};
 use fewlabel_gmvae::{Likelihood, Objective, Schedule, Settings, Targets, Trainer};
-use fewlabel_pipeline::{Silent, Training};
+use fewlabel_pipeline::{PredictOptions, Project, Silent, Training};
 use serde_json::{Value, json};
 
 const ARTICLE_SECONDS: f64 = 15.0;
@@ -71,13 +72,34 @@ fn article(folder: &str, objective: Objective) -> Result<Value> {
     Ok(json!({ "images_per_second": images as f64 / (trainer.seconds() - warm) }))
 }
 
+fn refit(folder: &str, project: &str) -> Result<Value> {
+    let (project, truth) = (Project::open(project.as_ref())?, load(folder)?.labels);
+    let median_seconds = |count: usize| {
+        let labels: Vec<_> = project
+            .suggest_audit(&[], count)
+            .into_iter()
+            .map(|row| (row, truth[row].to_string()))
+            .collect();
+        let mut seconds = Vec::new();
+        for _ in 0..9 {
+            let started = Instant::now();
+            std::hint::black_box(project.predictor(&labels, &PredictOptions::default())?.predict());
+            seconds.push(started.elapsed().as_secs_f64());
+        }
+        seconds.sort_by(f64::total_cmp);
+        Ok((count.to_string(), json!((seconds[4] * 1e3).round() / 1e3)))
+    };
+    [50, 291, 1456, 7280].into_iter().map(median_seconds).collect()
+}
+
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let report = rayon::ThreadPoolBuilder::new().build()?.install(|| match &arguments[..] {
         [folder, task] if task == "posteriors" => posteriors(folder),
         [folder, task] if task == "exact" => article(folder, Objective::Exact),
         [folder, task] if task == "sampled" => article(folder, Objective::Sampled),
-        _ => bail!("usage: measure DATA_DIR posteriors|exact|sampled"),
+        [folder, task, project] if task == "refit" => refit(folder, project),
+        _ => bail!("usage: measure DATA_DIR posteriors|exact|sampled|refit PROJECT"),
     })?;
     println!("{report}");
     Ok(())

@@ -2,9 +2,11 @@
 //! and [`Predictor::predict`] the rest. `examples/three_steps.rs` shows them together.
 
 mod choices;
+mod familiarity;
 mod feature_map;
 mod learning;
 mod prediction;
+mod predictions_file;
 mod progress;
 mod project;
 mod storage;
@@ -14,6 +16,7 @@ pub use choices::{Choices, Features, FitOptions};
 pub use fewlabel_decoders::Decoder;
 pub use fewlabel_items::{Items, LabelsFile, Names, ReadOptions, Values};
 pub use prediction::{ClassShares, PredictOptions, Predicted, Predictor};
+pub use predictions_file::PredictionsFormat;
 pub use progress::{Progress, Silent, Task, duration_in_words};
 pub use project::Project;
 pub use training::{Checkpoint, Training};

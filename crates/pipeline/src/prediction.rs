@@ -5,17 +5,16 @@ use std::collections::{BTreeSet, HashSet};
 use anyhow::{Context, Result, ensure};
 use fewlabel_decoders::audit::{Estimate, estimate};
 use fewlabel_decoders::{Beliefs, Decoder, Guess, Labels, Spread};
-use fewlabel_features::{NeighbourIndex, Neighbours, unit_rows};
+use fewlabel_features::{NeighbourIndex, unit_rows};
 use fewlabel_items::Values;
 use fewlabel_nn::vector::argmax_rows;
 use ndarray::{Array2, s};
 
 use crate::Project;
+use crate::familiarity::{Placed, familiarity};
 use crate::project::checked;
 
 const MAX_CLASSES: usize = 2000;
-/// A new item loses confidence if it is less familiar than all but this share of the project's.
-const RARE_SHARE: f32 = 0.03;
 
 #[derive(Clone, Debug, Default)]
 pub enum ClassShares {
@@ -114,6 +113,12 @@ impl<'a> Predictor<'a> {
         self.spread.label_pool().guesses()
     }
 
+    /// The labelled rows that the other labels contradict.
+    pub fn suspects(&self) -> impl Iterator<Item = usize> {
+        let labels = self.labels.rows.iter().zip(&self.spread.suspicion);
+        labels.filter(|&(_, &suspicion)| suspicion > Spread::SUSPECT).map(|(&row, _)| row)
+    }
+
     /// A prediction for each of the project's items.
     pub fn predict(&self) -> Vec<Predicted<'_>> {
         let pool = &self.project.pool;
@@ -124,19 +129,19 @@ impl<'a> Predictor<'a> {
             self.describe(&self.spread.label_pool(), &clusters, familiarity, || {
                 pool.memberships.first_posterior()
             });
-        for ((row, class), &suspicion) in self.labels.iter().zip(&self.spread.suspicion) {
+        for (row, class) in self.labels.iter() {
             let (label, guess) = (Some(self.classes[class].as_str()), predicted[row]);
             let runner_up = if guess.label == label { guess.runner_up } else { guess.label };
-            let suspect = suspicion > Spread::SUSPECT;
+
             predicted[row] = Predicted {
                 label,
                 confidence: 1.0,
                 runner_up: runner_up.filter(|_| runner_up != label),
                 given: true,
-                suspect,
                 ..guess
             };
         }
+        self.suspects().for_each(|row| predicted[row].suspect = true);
         predicted
     }
 
@@ -168,17 +173,11 @@ impl<'a> Predictor<'a> {
         let clusters: Vec<usize> =
             argmax_rows(posterior.view()).into_iter().map(|cluster| cluster as usize).collect();
 
-        let mut usual: Vec<f32> = closeness(&pool.neighbours, &self.project.kept)
-            .filter(|&closeness| closeness > 0.0)
-            .collect();
-        usual.sort_unstable_by(f32::total_cmp);
-        let own: Vec<f32> = closeness(&near, &mapped.kept).collect();
-        let familiarity = |item: usize| {
-            (usual.partition_point(|&other| other < own[item] * (1.0 + 1e-5)) as f32
-                / (RARE_SHARE * usual.len() as f32 + 1.0))
-                .min(1.0)
-        };
-        Ok(self.describe(&beliefs, &clusters, familiarity, || posterior))
+        let familiar = familiarity(
+            Placed { neighbours: &pool.neighbours, kept: &self.project.kept },
+            Placed { neighbours: &near, kept: &mapped.kept },
+        );
+        Ok(self.describe(&beliefs, &clusters, |item| familiar[item], || posterior))
     }
 
     /// The accuracy on the unlabelled items, from `audit`: true labels of random ones. An abstention
@@ -229,14 +228,4 @@ impl<'a> Predictor<'a> {
         };
         beliefs.guesses().into_iter().enumerate().map(describe).collect()
     }
-}
-
-/// How like its neighbours each item is, counting what the principal components lose of it.
-fn closeness(neighbours: &Neighbours, kept: &[f32]) -> impl Iterator<Item = f32> {
-    neighbours
-        .cosines
-        .rows()
-        .into_iter()
-        .zip(kept)
-        .map(|(cosines, kept)| kept * cosines.mean().unwrap_or(0.0).max(0.0))
 }

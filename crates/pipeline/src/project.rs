@@ -1,10 +1,11 @@
 //! A fitted project: the items' names, their clusters, and the map that new items go through.
 
 use std::collections::HashSet;
+use std::path::Path;
 
 use anyhow::{Result, ensure};
 use fewlabel_decoders::{Chooser, Pool};
-use fewlabel_items::{Items, Names, ReadOptions, Values};
+use fewlabel_items::{Items, LabelsFile, Names, ReadOptions, Values};
 use fewlabel_nn::random::{SliceRandom, stream};
 use ndarray::Array2;
 
@@ -64,6 +65,10 @@ impl Project {
             map,
             kept: mapped.kept,
         })
+    }
+
+    pub fn read_labels(&self, path: &Path) -> Result<LabelsFile> {
+        LabelsFile::read(path, &self.names, self.id_column.as_deref())
     }
 
     /// `labels` are (row, label) pairs, one for a row at most.

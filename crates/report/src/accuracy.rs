@@ -72,7 +72,12 @@ fn accuracy_axis(rows: &[&Summary]) -> Axis {
 fn by_labels(rows: &[&Summary], all: &[Summary], about: &About) -> Chart {
     let variants = distinct(all.iter().map(|row| &row.variant));
     // The decoder that is listed last is drawn solid.
-        let decoders: Vec<_> = distinct(rows.iter().filter_map(|row| row.decoder.as_ref().filter(|&decoder| !row.variant.starts_with(decoder)))).into_iter().rev().collect();
+    let decoders: Vec<_> = distinct(rows.iter().filter_map(|row| {
+        row.decoder.as_ref().filter(|&decoder| !row.variant.starts_with(decoder))
+    }))
+    .into_iter()
+    .rev()
+    .collect();
     let style = |variant: &String, decoder: &Option<String>| {
         let dash = decoders.iter().position(|&name| Some(name) == decoder.as_ref()).unwrap_or(0);
         Style {
@@ -110,7 +115,11 @@ fn by_labels(rows: &[&Summary], all: &[Summary], about: &About) -> Chart {
         .into_iter()
         .map(|name| (name.clone(), style(name, &None)))
         .collect();
-    legend.extend(decoders.iter().enumerate().filter(|_| decoders.len() > 1)
+    legend.extend(
+        decoders
+            .iter()
+            .enumerate()
+            .filter(|_| decoders.len() > 1)
             .map(|(dash, name)| (format!("{name} decoder"), Style { dash, ..Style::of(0) })),
     );
     legend.extend(about.target.map(|target| (format!("{:.0}%", 100.0 * target), TARGET)));

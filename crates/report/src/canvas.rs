@@ -97,6 +97,8 @@ impl<Backend: DrawingBackend> Canvas for DrawingArea<Backend, Shift> {
         let font =
             FONT.transform(if upward { FontTransform::Rotate270 } else { FontTransform::None });
         let style = font.color(&colour).pos(Pos::new(align, VPos::Center));
+        // plotters centres the font's box, which leaves letters a little high.
+        let at = if upward { at } else { (at.0, at.1 + 0.12 * TEXT) };
         self.draw_text(text, &style, pixel(at)).map_err(|error| anyhow!("{error}"))
     }
 }

@@ -259,7 +259,7 @@ fn draw_names(
         names.iter().filter(|_| dots.is_some()).map(|name| (name.0, (3.0, 3.0))).collect();
     let first_name = taken.len();
     for &((x, y), name) in names {
-        let half = (text_width(name) / 2.0 + 2.0, TEXT / 2.0 + 1.0);
+        let half = (text_width(name) / 2.0 + 3.0, TEXT / 2.0 + 1.0);
         let is_free = |&(x, y): &Point| {
             (from.0 + half.0..to.0 - half.0).contains(&x)
                 && (from.1 + half.1..to.1 - half.1).contains(&y)

@@ -59,8 +59,12 @@ fn accuracy(rows: &[&Summary], all: &[Summary]) -> Grid {
     let mut budgets = distinct(rows.iter().map(|row| row.n_labels));
     budgets.sort_unstable();
     let key = |row: &Summary| {
-        let decoder =
-            row.decoder.as_ref().filter(|&decoder| !row.variant.starts_with(decoder)).map(|decoder| format!(", {decoder}")).unwrap_or_default();
+        let decoder = row
+            .decoder
+            .as_ref()
+            .filter(|&decoder| !row.variant.starts_with(decoder))
+            .map(|decoder| format!(", {decoder}"))
+            .unwrap_or_default();
         [row.features.clone(), series_name(row, all) + &decoder]
     };
     let keys: Vec<_> = rows.iter().map(|row| key(row)).collect();

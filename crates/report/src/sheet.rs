@@ -36,7 +36,7 @@ impl Sheet {
             .iter()
             .map(size)
             .fold((0.0_f64, 0.0_f64), |a, b| (a.0.max(b.0), a.1.max(b.1)));
-        (width + GAP, height + CAPTION + 4.0)
+        (width + GAP, height + CAPTION + 8.0)
     }
 
     fn draw_at(&self, canvas: &dyn Canvas, origin: Point) -> Result<()> {

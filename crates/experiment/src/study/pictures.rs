@@ -103,18 +103,16 @@ impl Study<'_> {
     /// For a few classes, the two clusters that are purest and least alike, such as F and f.
     /// `live` is sorted by class.
     fn contrasting_styles<'c>(&self, live: &[&'c Cluster]) -> Vec<&'c Cluster> {
-        let mean_image = |cluster: &Cluster| {
-            let images = self.split.dataset.images.select(Axis(0), &self.members[cluster.cluster]);
-            images.mapv(f32::from).mean_axis(Axis(0)).map_or_else(Vec::new, |mean| mean.to_vec())
-        };
+        let prior_means = self.model.prior().0;
         let mut pairs = Vec::new();
         for of_a_class in live.chunk_by(|a, b| a.class == b.class) {
-            let means: Vec<_> = of_a_class.iter().map(|cluster| mean_image(cluster)).collect();
+            let means: Vec<_> =
+                of_a_class.iter().map(|cluster| row(prior_means, cluster.cluster)).collect();
             let contrast = |(a, b): (usize, usize)| {
                 let purity =
                     of_a_class[a].purity.unwrap_or(0.0) * of_a_class[b].purity.unwrap_or(0.0);
                 (
-                    squared_distance(&means[a], &means[b]) * purity.powi(4) as f32,
+                    squared_distance(means[a], means[b]) * purity.powi(2) as f32,
                     [of_a_class[a], of_a_class[b]],
                 )
             };

@@ -5,20 +5,22 @@ use std::path::Path;
 
 use anyhow::{Result, bail, ensure};
 use fewlabel_items::as_cell;
-use fewlabel_pipeline::{Names, Predicted};
+
 use fewlabel_tables::{ItemPrediction, predictions_as_parquet, write_atomically};
+
+use crate::{Names, Predicted};
 
 const HEADER: [&str; 7] =
     ["item", "label", "confidence", "cluster", "runner_up", "given", "suspect"];
 
 #[derive(Clone, Copy)]
-pub enum Format {
+pub enum PredictionsFormat {
     /// With its separator.
     Text(u8),
     Parquet,
 }
 
-impl Format {
+impl PredictionsFormat {
     /// Refuses a path that holds anything but earlier predictions: it could be someone's labels.
     pub fn for_path(path: &Path) -> Result<Self> {
         let format = match &*path.extension().unwrap_or_default().to_string_lossy().to_lowercase() {

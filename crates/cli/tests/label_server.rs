@@ -1,0 +1,141 @@
+//! The labelling server, on loopback. `tests/test_page.py` drives the page itself.
+
+mod common;
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpStream;
+use std::process::{Child, Stdio};
+use std::time::Duration;
+
+use common::{command, run};
+use serde_json::json;
+use tempfile::TempDir;
+
+const ITEMS: usize = 2000;
+
+struct Server {
+    process: Child,
+    host: String,
+}
+
+impl Server {
+    fn start(folder: &TempDir) -> Self {
+        let mut process =
+            command(folder.path(), "label p --no-open").stdout(Stdio::piped()).spawn().unwrap();
+        let address =
+            BufReader::new(process.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+        Self { process, host: address.trim_start_matches("http://").trim_end_matches('/').into() }
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.process.kill().unwrap();
+        self.process.wait().unwrap();
+    }
+}
+
+/// The status, or `None` if the server is gone.
+fn send(host: &str, line: &str, headers: &str, body: &str) -> Option<u16> {
+    let (mut stream, mut reply) = (TcpStream::connect(host).ok()?, String::new());
+    write!(
+        stream,
+        "{line} HTTP/1.1\r\n{headers}\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{body}",
+        body.len()
+    )
+    .ok()?;
+    stream.read_to_string(&mut reply).ok()?;
+    reply.split(' ').nth(1)?.parse().ok()
+}
+
+fn action(row: usize, label: &str) -> String {
+    json!({ "action": "set", "book": "labels", "row": row, "label": label, "was": "" }).to_string()
+}
+
+fn answer(host: &str, row: usize, label: &str) -> Option<u16> {
+    send(
+        host,
+        "POST /action",
+        &format!("Host: {host}\r\nContent-Type: application/json"),
+        &action(row, label),
+    )
+}
+
+fn project() -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    let rows: String = (0..ITEMS).map(|row| format!("{}.{row},{}.5\n", row % 3, row % 7)).collect();
+    std::fs::write(folder.path().join("t.csv"), rows).unwrap();
+    run(&folder, "fit t.csv -o p --epochs 2 --clusters 10", 0);
+    folder
+}
+
+fn labels(folder: &TempDir) -> String {
+    std::fs::read_to_string(folder.path().join("p/labels.csv")).unwrap_or_default()
+}
+
+#[test]
+fn kills_lose_no_confirmed_answer() {
+    let (folder, mut confirmed) = (project(), 0);
+    for round in 0..20 {
+        let server = Server::start(&folder);
+        let host = server.host.clone();
+        std::thread::scope(|scope| {
+            scope.spawn(move || {
+                std::thread::sleep(Duration::from_micros(3000 + round * 7919 % 20_000));
+                drop(server);
+            });
+            while confirmed < ITEMS && answer(&host, confirmed, "a") == Some(200) {
+                confirmed += 1;
+            }
+        });
+        let saved = labels(&folder);
+        assert!((0..confirmed).all(|row| saved.contains(&format!("\n{row},a\n"))));
+    }
+    assert_eq!(answer(&Server::start(&folder).host, ITEMS - 1, "a"), Some(200));
+}
+
+#[test]
+fn two_servers_and_an_outside_edit_lose_nothing() {
+    let folder = project();
+    let servers = [Server::start(&folder), Server::start(&folder)];
+    std::fs::write(folder.path().join("p/labels.csv"), "Item;Label;Note\n100;z;by hand\n").unwrap();
+    std::thread::scope(|scope| {
+        for (first, server) in servers.iter().enumerate() {
+            scope.spawn(move || {
+                (first..40)
+                    .step_by(2)
+                    .for_each(|row| assert_eq!(answer(&server.host, row, "a"), Some(200)))
+            });
+        }
+    });
+    assert_eq!(answer(&servers[0].host, 100, "stale"), Some(400));
+    assert!(
+        labels(&folder).starts_with("Item;Label;Note\n100;z;by hand\n")
+            && labels(&folder).matches(";a;\n").count() == 40
+    );
+}
+
+#[test]
+fn other_sites_and_other_paths_get_nothing() {
+    let folder = project();
+    let server = Server::start(&folder);
+    let (host, json) = (&server.host, "Content-Type: application/json");
+    assert!(host.starts_with("127.0.0.1:"));
+    let cases = [
+        ("GET /labels.csv", format!("Host: {host}"), 200),
+        ("GET /labels.csv", "Host: other.invalid".into(), 403),
+        ("GET /labels.csv", format!("Host: {host}\r\nSec-Fetch-Site: cross-site"), 403),
+        ("POST /action", format!("Host: {host}\r\nOrigin: http://other.invalid\r\n{json}"), 403),
+        ("POST /action", format!("Host: {host}\r\nContent-Type: text/plain"), 403),
+        ("GET /../t.csv", format!("Host: {host}"), 404),
+        ("GET /state/labels/99999", format!("Host: {host}"), 400),
+    ];
+    for (line, headers, status) in cases {
+        assert_eq!(
+            send(host, line, &headers, &action(0, "a")),
+            Some(status),
+            "{line} with {headers}"
+        );
+    }
+    assert_eq!(labels(&folder), "");
+}

@@ -1,0 +1,145 @@
+//! From a folder of scans to predictions, through the built binary, with the README's commands.
+
+mod common;
+
+use common::run;
+use image::GrayImage;
+use image::imageops::{FilterType, replace, resize};
+use tempfile::TempDir;
+
+/// The digits as dark scans of mixed sizes. A file's name starts with its class.
+fn folder_of_scans() -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    let digits = fewlabel_data::Store { root: folder.path().into(), mirror: None }
+        .load("digits", &|_, _, _| {})
+        .unwrap();
+    for (row, image) in digits.images.rows().into_iter().enumerate().take(800) {
+        let side = 30 + row as u32 % 30;
+        let glyph =
+            GrayImage::from_raw(28, 28, image.iter().map(|ink| 255 - ink).collect()).unwrap();
+        let mut page = GrayImage::from_pixel(90, 80, [255].into());
+        replace(
+            &mut page,
+            &resize(&glyph, side, side, FilterType::Triangle),
+            5 + row as i64 % 20,
+            10,
+        );
+        let place = folder.path().join(if row < 700 { "scans" } else { "more-scans" });
+        std::fs::create_dir_all(&place).unwrap();
+        page.save(place.join(format!("{}-{row}.png", digits.labels[row]))).unwrap();
+    }
+    GrayImage::from_pixel(40, 40, [250].into())
+        .save(folder.path().join("more-scans/blank.png"))
+        .unwrap();
+    folder
+}
+
+fn read(folder: &TempDir, name: &str) -> String {
+    std::fs::read_to_string(folder.path().join(name)).unwrap()
+}
+
+fn fill_in(folder: &TempDir, name: &str) {
+    let answer =
+        |line: &str| format!("{line}{}\n", if line.ends_with(',') { &line[..1] } else { "" });
+    std::fs::write(
+        folder.path().join(name),
+        read(folder, name).lines().map(answer).collect::<String>(),
+    )
+    .unwrap();
+}
+
+fn accuracy(predictions: &str) -> f64 {
+    let rows: Vec<Vec<&str>> =
+        predictions.lines().skip(1).map(|line| line.split(',').collect()).collect();
+    rows.iter().filter(|cells| cells[0][..1] == *cells[1]).count() as f64 / rows.len() as f64
+}
+
+#[test]
+fn the_readme_walks_from_a_folder_to_predictions_and_no_command_destroys_labels() {
+    let folder = folder_of_scans();
+    let readme =
+        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../README.md")).unwrap();
+    let commands = readme
+        .lines()
+        .filter_map(|line| line.trim().strip_prefix("fewlabel "))
+        .map(|line| line.split(" #").next().unwrap().trim());
+    for command in commands.filter(|command| {
+        ["fit", "suggest", "predict"].iter().any(|name| command.starts_with(name))
+    }) {
+        run(&folder, command, 0);
+        if command.starts_with("suggest") {
+            fill_in(&folder, "labels.csv");
+        }
+    }
+    let (labels, predictions) = (read(&folder, "labels.csv"), read(&folder, "predictions.csv"));
+    assert_eq!(
+        (
+            labels.lines().count(),
+            predictions.lines().count(),
+            predictions.matches(",true,").count()
+        ),
+        (61, 701, 60)
+    );
+    assert!(
+        accuracy(&predictions) > 0.93
+            && image::open(folder.path().join("labels.sheet.png")).is_ok()
+    );
+
+    std::fs::rename(folder.path().join("project"), folder.path().join("moved")).unwrap();
+    run(&folder, "predict moved --labels labels.csv --input more-scans -o new.csv", 0);
+    assert!(accuracy(&read(&folder, "new.csv")) > 0.85);
+    assert!(
+        read(&folder, "new.csv").lines().last().unwrap().contains(",0.0000,"),
+        "a blank page has no confidence"
+    );
+    for options in ["--decoder hard-nearest -o new.csv", "--class-shares equal -o new.csv"] {
+        run(&folder, &format!("predict moved --labels labels.csv {options}"), 0);
+        assert!(accuracy(&read(&folder, "new.csv")) > 0.8, "{options}");
+    }
+    run(&folder, "suggest moved -n 50 --labels labels.csv --audit -o audit.csv", 0);
+    fill_in(&folder, "audit.csv");
+    for _ in 0..2 {
+        assert!(
+            run(&folder, "predict moved --labels labels.csv --audit audit.csv -o all.parquet", 0)
+                .contains("50 audited items")
+        );
+    }
+
+    std::fs::write(folder.path().join("moved/labels.csv"), &labels).unwrap();
+    for command in [
+        "suggest moved -n 5 -o labels.csv",
+        "predict moved --labels labels.csv -o labels.csv",
+        "predict moved --labels audit.csv -o labels.csv",
+    ] {
+        assert!(run(&folder, command, 1).contains("left as it is"));
+    }
+    run(&folder, "fit scans -o moved --epochs 2", 0);
+    assert!(read(&folder, "labels.csv") == labels && read(&folder, "moved/labels.csv") == labels);
+}
+
+#[test]
+fn a_table_is_named_by_its_ids_and_new_rows_are_matched_by_column() {
+    let folder = tempfile::tempdir().unwrap();
+    let rows: String = (0..60)
+        .map(|row| format!("={row},{}.{row},{}.5\n", 5 * (row % 2), 1000 + row * 37 % 100))
+        .collect();
+    let files = [
+        ("t.csv", format!("sample,near,far\n{rows}")),
+        ("labels.csv", "sample;label\n=0;=even\n=1;odd\n=20;=even\n=41;odd\n".into()),
+        ("new.tsv", "far\tsample\tnear\n1050\tq\t5.2\n".into()),
+        ("narrow.csv", "far,other\n1,2\n".into()),
+    ];
+    files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
+    assert!(
+        run(&folder, "fit t.csv -o p --id-column sample --epochs 200", 0)
+            .contains("--features table")
+    );
+    run(&folder, "predict p --labels labels.csv -o out.csv", 0);
+    assert!(read(&folder, "out.csv").contains("\n'=2,'=even,"));
+    run(&folder, "predict p --labels labels.csv --input new.tsv -o out.csv", 0);
+    assert!(read(&folder, "out.csv").contains("\nq,odd,"));
+    assert!(
+        run(&folder, "predict p --labels labels.csv --input narrow.csv -o out.csv", 1)
+            .contains("no column `near`")
+    );
+}

@@ -1,0 +1,256 @@
+//! Tables and labels files as people save them, and as they go wrong.
+
+use std::sync::Arc;
+
+use arrow_array::types::Float64Type;
+use arrow_array::{ArrayRef, Float32Array, Int64Array, ListArray, RecordBatch, StringArray};
+use fewlabel_items::{Items, LabelsFile, Names, ReadOptions, Values};
+use ndarray::{Array2, array};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+fn with_file<T>(
+    name: &str,
+    bytes: &[u8],
+    read: impl FnOnce(&std::path::Path) -> anyhow::Result<T>,
+) -> Result<T, String> {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join(name), bytes).unwrap();
+    read(&folder.path().join(name))
+        .map_err(|error| format!("{error:#}"))
+        .inspect_err(|message| assert!(message.contains(name), "{message}"))
+}
+
+fn table(name: &str, bytes: impl AsRef<[u8]>) -> Result<Items, String> {
+    with_file(name, bytes.as_ref(), |path| Items::read(path, &ReadOptions::default()))
+}
+
+fn labels(bytes: impl AsRef<[u8]>, names: &Names) -> Result<Vec<(usize, String)>, String> {
+    with_file(
+        "labels.csv",
+        bytes.as_ref(),
+        |path| Ok(LabelsFile::read(path, names, None)?.labels()),
+    )
+}
+
+/// One way to save rows of cells.
+#[derive(Clone, Debug)]
+struct Dialect {
+    separator: u8,
+    ending: &'static str,
+    has_title: bool,
+    has_empty_rows: bool,
+    has_index: bool,
+    quotes_all: bool,
+    is_utf16: bool,
+}
+
+fn dialects() -> impl Strategy<Value = Dialect> {
+    (
+        prop::sample::select(&b",;\t"[..]),
+        prop::sample::select(&["\n", "\r\n", "\r"][..]),
+        any::<[bool; 5]>(),
+    )
+        .prop_map(
+            |(separator, ending, [has_title, has_empty_rows, has_index, quotes_all, is_utf16])| {
+                Dialect {
+                    separator,
+                    ending,
+                    has_title,
+                    has_empty_rows,
+                    has_index,
+                    quotes_all,
+                    is_utf16,
+                }
+            },
+        )
+}
+
+impl Dialect {
+    fn save(&self, mut rows: Vec<Vec<String>>) -> Vec<u8> {
+        if self.has_index {
+            rows.iter_mut().enumerate().for_each(|(line, row)| {
+                row.insert(
+                    0,
+                    line.checked_sub(1).map_or_else(String::new, |index| index.to_string()),
+                )
+            });
+        }
+        let blank = vec![String::new(); rows[0].len()];
+        if self.has_empty_rows {
+            rows.insert(2, blank.clone());
+            rows.push(blank.clone());
+        }
+        if self.has_title {
+            rows.insert(0, [&["My data".to_owned()], &blank[1..]].concat());
+        }
+        let quotes =
+            if self.quotes_all { csv::QuoteStyle::Always } else { csv::QuoteStyle::Necessary };
+        let mut writer = csv::WriterBuilder::new()
+            .delimiter(self.separator)
+            .quote_style(quotes)
+            .from_writer(Vec::new());
+        rows.iter().for_each(|row| writer.write_record(row).unwrap());
+        let text =
+            String::from_utf8(writer.into_inner().unwrap()).unwrap().replace('\n', self.ending);
+        if self.is_utf16 {
+            format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+        } else {
+            text.into()
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(0), ..ProptestConfig::default() })]
+
+    #[test]
+    fn every_dialect_gives_the_same_table(dialect in dialects(), width in 2..5_usize, numbers in prop::collection::vec(-1e4..1e4_f32, 32)) {
+        let values = Array2::from_shape_fn((8, width), |(row, column)| numbers[4 * row + column]);
+        let cell = |value: &f32| if dialect.separator == b';' { value.to_string().replace('.', ",") } else { value.to_string() };
+        let header = (0..width).map(|column| format!("größe {column}")).collect();
+        let rows = [header].into_iter().chain(values.rows().into_iter().map(|row| row.iter().map(cell).collect()));
+        assert_eq!(table("t.csv", dialect.save(rows.collect())).unwrap().values, Values::Vectors(values));
+    }
+
+    #[test]
+    fn every_dialect_gives_the_same_labels(dialect in dialects(), texts in prop::collection::vec("[a-zé猫,;\"|]([a-z ,;\"]{0,4}[a-z])?", 2..6)) {
+        let body = texts.iter().enumerate().map(|(row, label)| vec![label.clone(), (9 - row).to_string()]);
+        let bytes = dialect.save([vec!["Label ".into(), "ITEM".into()]].into_iter().chain(body).collect());
+        assert_eq!(labels(bytes, &Names::Rows(10)).unwrap(), Vec::from_iter((0..10).rev().zip(texts)));
+    }
+
+    #[test]
+    fn any_label_survives_a_write_and_is_no_formula(label in "[-=+@'a1\",]{1,5}") {
+        let (names, mut file) = (Names::Texts(vec!["=cmd.png".into()]), LabelsFile::default());
+        file.set(0, &label, &names);
+        let bytes = file.to_bytes().unwrap();
+        for cell in csv::Reader::from_reader(&bytes[..]).records().next().unwrap().unwrap().iter() {
+            assert!(!cell.starts_with(['=', '+', '-', '@']) || cell.parse::<f64>().is_ok(), "{cell}");
+        }
+        assert_eq!(labels(bytes, &names).unwrap(), [(0, label)]);
+    }
+
+    #[test]
+    fn no_text_makes_a_reader_panic(text in "(item,label\n)?[-0-9a,;.\"\\[\\] \n\t]{0,60}") {
+        if let Ok(items) = table("t.csv", &text) {
+            assert!(items.values.dim().0 > 0 && items.names.count() == items.values.dim().0);
+        }
+        assert!(labels(&text, &Names::Rows(5)).unwrap_or_default().iter().all(|label| label.0 < 5));
+    }
+}
+
+#[test]
+fn headers_are_told_from_numbers() {
+    let texts = [
+        "1.5,2\n3,4\n",
+        "0,1\n1.5,2\n3,4\n",
+        ",0,1\n0,1.5,2\n1,3,4\n",
+        "a,b,\n1.5,2,\n3,4,\n",
+        "\"a\",\"b\"\n\"1\",1.5,2\n\"2\",3,4\n",
+        "v\n\"[1.5, 2]\"\n\"[3, 4]\"\n",
+        "sep=;\na;b\n1,5;2\n3;4\n",
+    ];
+    for text in texts {
+        assert_eq!(
+            table("t.csv", text).unwrap().values,
+            Values::Vectors(array![[1.5, 2.0], [3.0, 4.0]]),
+            "{text}"
+        );
+    }
+}
+
+#[test]
+fn ids_counters_and_labels_are_not_features() {
+    let rows: String = (0..9)
+        .map(|row| format!("p{row},{},{row}.5,{},{},{}\n", row + 1, 7 * row, row % 2, row % 3))
+        .collect();
+    let items =
+        table("t.csv", format!("ID,number,length,customer_id,Target,grade\n{rows}")).unwrap();
+    assert_eq!(
+        (items.columns, items.names.of(3)),
+        (vec!["length".to_owned(), "grade".to_owned()], "p3".into())
+    );
+    for name in ["`ID`", "`number`", "`customer_id`", "`Target`", "`grade` has 3 whole values"] {
+        assert!(items.notes.iter().any(|note| note.contains(name)), "{name} in {:?}", items.notes);
+    }
+}
+
+#[test]
+fn bad_tables_are_named_with_their_place() {
+    let cases = [
+        ("a,b\n1,2\n\n3,NaN\n", "line 4: `b` has `NaN`"),
+        ("a,b\n1,2\n3,\n4,5\n", "line 3: `b` is empty"),
+        ("a,b\n1,2\n4,5\n3\n", "line 4: it has 1 cells"),
+        ("a,b\n1,2\n4,5\n3,4,5\n6,7\n", "line 4: it has 3 cells"),
+        ("a,a\n1,2\n", "two columns"),
+        ("", "no items"),
+    ];
+    for (text, cause) in cases {
+        let message = table("t.csv", text).unwrap_err();
+        assert!(message.contains(cause), "{message}");
+    }
+}
+
+#[test]
+fn labels_find_respelt_items_and_name_their_faults() {
+    let names = Names::Texts(["007", "a/B.png", "x", "X"].map(String::from).into());
+    assert_eq!(
+        labels(",label\n7.0,3.0\n.\\A\\b.png,4.0\nX,\n", &names).unwrap(),
+        [(0, "3".to_owned()), (1, "4".to_owned())]
+    );
+    let cases: [(&[u8], &str); 5] = [
+        (b"item,label\nx,a\ny,b\n", "line 3: the project has no item `y`"),
+        (b"item,label\nx,a\n\nx,b\n", "line 4: the item `x` is `b` here, and `a` on line 2"),
+        (b"x,a\n", "needs a header"),
+        (b"item,label\nx,a,b\n", "line 2 has more cells"),
+        (b"item,label\nx,caf\xe9\n", "line 2 is not UTF-8"),
+    ];
+    for (bytes, cause) in cases {
+        let message = labels(bytes, &names).unwrap_err();
+        assert!(message.contains(cause), "{message}");
+    }
+}
+
+#[test]
+fn parquet_takes_columns_or_a_list() {
+    let save = |columns: Vec<(&str, ArrayRef)>| {
+        let batch = RecordBatch::try_from_iter(columns).unwrap();
+        let mut writer =
+            parquet::arrow::ArrowWriter::try_new(Vec::new(), batch.schema(), None).unwrap();
+        writer.write(&batch).unwrap();
+        writer.into_inner().unwrap()
+    };
+    let list = |last: Vec<f64>| -> ArrayRef {
+        Arc::new(ListArray::from_iter_primitive::<Float64Type, _, _>(
+            [vec![1.5, 2.0], last].map(|row| Some(row.into_iter().map(Some))),
+        ))
+    };
+    let (ids, whole): (ArrayRef, ArrayRef) =
+        (Arc::new(StringArray::from(vec!["x", "y"])), Arc::new(Int64Array::from(vec![2, 4])));
+    let plain = save(vec![
+        ("a", Arc::new(Float32Array::from(vec![1.5, 3.0]))),
+        ("id", ids.clone()),
+        ("b", whole.clone()),
+    ]);
+    for bytes in
+        [&plain, &save(vec![("year", whole), ("embedding", list(vec![3.0, 4.0])), ("id", ids)])]
+    {
+        let items = table("t.parquet", bytes).unwrap();
+        assert_eq!(
+            (items.values, items.names.of(1)),
+            (Values::Vectors(array![[1.5, 2.0], [3.0, 4.0]]), "y".into())
+        );
+    }
+    assert!(
+        table("t.parquet", save(vec![("e", list(vec![3.0]))]))
+            .unwrap_err()
+            .contains("row 1 (from 0) has 1 numbers")
+    );
+    assert!(
+        table("t.parquet", save(vec![("e", list(vec![3.0, f64::NAN]))]))
+            .unwrap_err()
+            .contains("row 1")
+    );
+    assert!(table("t.parquet", &plain[..100]).unwrap_err().contains("cut short"));
+}

@@ -1,0 +1,71 @@
+//! The files that answers go to. Each change reads its file afresh and replaces it atomically, so
+//! edits from outside are kept and a kill loses nothing.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use fewlabel_pipeline::{LabelsFile, Project};
+
+#[derive(Clone, Copy, PartialEq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Book {
+    Labels,
+    /// Answers on random items, which the fit never sees.
+    Audit,
+    /// Suspect labels that the user stands by.
+    Confirmed,
+}
+
+pub(crate) struct Files<'a> {
+    pub project: &'a Project,
+    pub labels: PathBuf,
+}
+
+impl Files<'_> {
+    pub fn path(&self, book: Book) -> PathBuf {
+        match book {
+            Book::Labels => self.labels.clone(),
+            Book::Audit => self.labels.with_extension("audit.csv"),
+            Book::Confirmed => self.labels.with_extension("confirmed.csv"),
+        }
+    }
+
+    pub fn read(&self, book: Book) -> Result<LabelsFile> {
+        let path = self.path(book);
+        if path.metadata().is_ok_and(|file| file.len() > 0) {
+            self.project.read_labels(&path)
+        } else {
+            Ok(LabelsFile::default())
+        }
+    }
+
+    /// Nothing is written if `change` fails.
+    pub fn edit(
+        &self,
+        book: Book,
+        change: impl FnOnce(&mut LabelsFile) -> Result<()>,
+    ) -> Result<()> {
+        let _lock = self.lock()?;
+        let mut file = self.read(book)?;
+        let before = file.to_bytes()?;
+        change(&mut file)?;
+        let after = file.to_bytes()?;
+        if after == before {
+            Ok(())
+        } else {
+            fewlabel_tables::write_atomically(&self.path(book), &after)
+        }
+    }
+
+    /// Makes two servers on one file take turns. It is on a file of its own, since the labels file
+    /// is replaced with every answer.
+    pub fn lock(&self) -> Result<File> {
+        let name = self.labels.file_name().context("the labels file has no name")?;
+        let path = self.labels.with_file_name(Path::new(&format!(".{}.lock", name.display())));
+        let lock = File::create(path)
+            .with_context(|| format!("cannot write beside {}", self.labels.display()))?;
+        lock.lock()?;
+        Ok(lock)
+    }
+}
