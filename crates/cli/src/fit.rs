@@ -71,7 +71,7 @@ pub fn run(arguments: Arguments) -> Result<String> {
     let project = Project::fit(items, &FitOptions { features, clusters, epochs, seed }, &terminal);
     project.with_context(|| format!("cannot fit {}", input.display()))?.save(&output)?;
     Ok(format!(
-        "Saved the project {0}. Next: fewlabel suggest {0} -n 40 -o labels.csv\n",
+        "Saved the project. Next: fewlabel suggest {0} -n 40 -o labels.csv\n",
         output.display()
     ))
 }

@@ -57,7 +57,8 @@ impl<'a> Spread<'a> {
         let mut scores = item_scores(pool, table.view());
         let mut class_scores = scores.slice_mut(s![.., ..count]);
         if pool.items() <= SMALL_POOL {
-            class_scores += &propagate(pool.weighted_graph(), labels, PROPAGATION_TOLERANCE).0;
+            let trusted = without_suspects(labels, &votes.suspicion);
+            class_scores += &propagate(pool.weighted_graph(), &trusted, PROPAGATION_TOLERANCE).0;
             class_scores *= 0.5;
         }
         if pool.cluster_trust < 1.0 {
@@ -94,7 +95,7 @@ impl<'a> Spread<'a> {
                 }
                 for scores in rows_mut(block) {
                     let evidence = scores[count];
-                    calibrate(&mut scores[..count], evidence);
+                    calibrate(&mut scores[..count], evidence, self.pool.cluster_trust);
                 }
             }
         };
@@ -102,6 +103,21 @@ impl<'a> Spread<'a> {
         blocks.zip(points.axis_chunks_iter(Axis(0), BLOCK_ROWS)).for_each(finish);
         Beliefs { classes: self.classes.clone(), probabilities: scores.slice_move(s![.., ..count]) }
     }
+}
+
+/// Propagation takes a label as certain, so it gets no suspect one, unless a class has no other.
+fn without_suspects(labels: &Labels, suspicion: &[f32]) -> Labels {
+    let judged = || {
+        labels
+            .iter()
+            .zip(suspicion)
+            .map(|(label, &suspicion)| (label, suspicion <= Spread::SUSPECT))
+    };
+    let mut has_trusted = vec![false; labels.class_count];
+    judged().for_each(|((_, class), is_trusted)| has_trusted[class] |= is_trusted);
+    let kept = judged().filter(|&((_, class), is_trusted)| is_trusted || !has_trusted[class]);
+    let (rows, classes) = kept.map(|((row, class), _)| (row, class as u32)).unzip();
+    Labels { rows, classes, class_count: labels.class_count }
 }
 
 /// Q · `table`, averaged over the neighbour graph.
@@ -144,14 +160,16 @@ fn fit_residuals(
     KernelRidge::fit(pool.points.select(Axis(0), &items).view(), residuals, &weights)
 }
 
-/// Averaging has flattened the scores, and the power 1.5 restores their contrast. Where labels are
-/// thin, the probabilities sum to less than 1.
+/// Averaging has flattened the scores, and the power 1.5 restores their contrast. The kernel's are
+/// flatter still, and get 2. Where labels are thin, the probabilities sum to less than 1.
 #[inline(always)]
-fn calibrate(scores: &mut [f32], evidence: f32) {
+fn calibrate(scores: &mut [f32], evidence: f32, cluster_trust: f32) {
     for score in scores.iter_mut() {
         let positive = score.max(1e-9);
-        *score = positive * positive.sqrt();
+        *score = positive * if cluster_trust < 1.0 { positive } else { positive.sqrt() };
     }
-    let support = (evidence / THIN_EVIDENCE).clamp(0.03, 100.0).powi(4);
-    scale(scores, support / (1.0 + support) / sum(scores));
+    let support = (evidence / (THIN_EVIDENCE * cluster_trust)).clamp(0.03, 100.0).powi(4);
+    // The kernel reaches beyond the clusters, so its share of the say keeps some confidence.
+    let known = (support / (1.0 + support)).max((1.0 - cluster_trust) / 2.0);
+    scale(scores, known / sum(scores));
 }

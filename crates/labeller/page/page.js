@@ -52,7 +52,7 @@ function figure(shown, caption) {
 function showFigures() {
   const { estimate } = state;
   byId("label-count").textContent = count(state.labels);
-  byId("confident-title").textContent = `of ${count(state.items)} named with 90% confidence`;
+  byId("confident-title").textContent = `share of ${count(state.items)} over 90% confidence`;
   byId("confident").textContent = percent(state.confident);
   byId("confident-bar").value = state.confident;
   byId("estimate-title").textContent = estimate ? `accuracy by ${estimate.items} audited (95% interval)` : "accuracy";
@@ -188,7 +188,7 @@ function clusterCard({ cluster, size, guess, members }) {
 
 function suspectCard(suspect) {
   const andReload = (work) => inTurn(() => work().then(() => open("suspects")));
-  const field = element("input", { value: suspect.guess[0], ariaLabel: `New label of ${suspect.name}`, required: true });
+  const field = element("input", { value: suspect.instead ?? "", ariaLabel: `New label of ${suspect.name}`, required: true });
   const keep = () => send({ action: "set", book: "confirmed", row: suspect.row, label: suspect.label, was: "" });
   const onsubmit = (event) => {
     event.preventDefault();

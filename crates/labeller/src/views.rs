@@ -136,12 +136,16 @@ impl Session<'_> {
                 .iter()
                 .any(|label| label.0 == row && given.get(&row) == Some(&label.1.as_str()))
         };
-        Ok(fit
-            .suspects
-            .iter()
-            .filter(|&&row| !is_confirmed(row))
-            .map(|&row| self.item(row, &given, &fit, false))
-            .collect())
+        let describe = |&row: &usize| {
+            let (mut item, guess) = (self.item(row, &given, &fit, false), fit.guesses[row]);
+            let mut names = [Some(guess.class), guess.runner_up]
+                .into_iter()
+                .flatten()
+                .map(|class| fit.classes[class as usize].as_str());
+            item["instead"] = json!(names.find(|name| given.get(&row) != Some(name)));
+            item
+        };
+        Ok(fit.suspects.iter().filter(|&&row| !is_confirmed(row)).map(describe).collect())
     }
 
     /// Dark on light, as a PNG.

@@ -47,7 +47,11 @@ impl Features {
 
     /// Styles of a glyph fall into clusters. Classes of other items follow them less.
     pub(crate) fn cluster_trust(self) -> f32 {
-        if self == Self::Strokes { 1.0 } else { 0.5 }
+        match self {
+            Self::Strokes => 1.0,
+            Self::Pixels | Self::Embeddings => 0.5,
+            Self::Table => 0.1,
+        }
     }
 }
 
@@ -108,7 +112,9 @@ impl Choices {
             distinct >= 2,
             "a fit needs at least 2 different items, and there are {count} that are all the same"
         );
-        let clusters = options.clusters.unwrap_or(CLUSTERS.min(distinct / 2).max(2));
+        // A table's clusters mostly tell where labels are thin, and tiny ones would say so everywhere.
+        let least_size = if features == Features::Table { 16 } else { 2 };
+        let clusters = options.clusters.unwrap_or(CLUSTERS.min(distinct / least_size).max(2));
         let most = MAX_CLUSTERS.min(distinct);
         ensure!(
             (1..=most).contains(&clusters),
