@@ -52,14 +52,15 @@ fn run(arguments: Arguments) -> Result<()> {
         .num_threads(arguments.threads.unwrap_or(0).into())
         .build_global()?;
     // From inside the pool, handing out work costs no sleep and wake-up.
-    let text = rayon::scope(|_| match arguments.command {
-        Command::Fit(arguments) => fit::run(arguments),
+    let text = match arguments.command {
+        Command::Fit(arguments) => rayon::scope(|_| fit::run(arguments)),
+        Command::Reproduce(arguments) => rayon::scope(|_| reproduce::run(&arguments)),
         Command::Suggest(arguments) => suggest::run(&arguments),
         Command::Predict(arguments) => predict::run(&arguments),
+        // It waits most of the time, so it must not hold a thread of the pool.
         Command::Label(arguments) => label::run(&arguments),
-        Command::Reproduce(arguments) => reproduce::run(&arguments),
         Command::Show { dir } => show::run(&dir),
-    })?;
+    }?;
     match std::io::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         written => Ok(written?),

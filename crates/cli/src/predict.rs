@@ -67,6 +67,7 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     let format = PredictionsFormat::for_path(output)?;
     let project = Project::open(&arguments.project)?;
     let file = project.read_labels(&arguments.labels)?;
+    file.doubts().iter().for_each(|doubt| Terminal::default().say(doubt));
     let predictor = project
         .predictor(&file.labels(), &options(arguments)?)
         .with_context(|| format!("cannot predict from {}", arguments.labels.display()))?;

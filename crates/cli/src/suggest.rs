@@ -3,8 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use fewlabel_pipeline::{LabelsFile, Project, Values};
+use fewlabel_pipeline::{LabelsFile, Progress, Project, Values};
 use fewlabel_tables::{Picture, write_atomically};
+
+use crate::progress::Terminal;
 
 /// A larger sheet would not be read.
 const SHEET_ITEMS: usize = 600;
@@ -33,6 +35,12 @@ pub fn is_same_file(one: &Path, other: &Path) -> bool {
 
 pub fn run(arguments: &Arguments) -> Result<String> {
     let Arguments { output, count, audit, .. } = arguments;
+    ensure!(
+        output.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("csv"))
+            || output.exists(),
+        "{} must end in .csv",
+        output.display()
+    );
     let project = Project::open(&arguments.project)?;
     let known = arguments
         .labels
@@ -40,6 +48,7 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         .map(|path| project.read_labels(path))
         .transpose()?
         .unwrap_or_default();
+    known.doubts().iter().for_each(|doubt| Terminal::default().say(doubt));
     let extends = arguments.labels.as_ref().is_some_and(|labels| is_same_file(labels, output));
     ensure!(
         !(extends && *audit),
@@ -50,8 +59,8 @@ pub fn run(arguments: &Arguments) -> Result<String> {
             .read_labels(output)
             .with_context(|| format!("{} exists, and is left as it is", output.display()))?;
         ensure!(
-            old.labels().is_empty(),
-            "{0} has labels, and is left as it is. To add items to it, pass --labels {0}",
+            old.is_unused(),
+            "{0} has been filled in, and is left as it is. To add items to it, pass --labels {0}",
             output.display()
         );
     }
@@ -68,6 +77,8 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     write_atomically(output, &file.to_bytes()?)?;
     let mut text = format!("{} has {} more items to label.\n", output.display(), rows.len());
     if let Values::Images(images) = &project.shown {
+        let rows: Vec<usize> =
+            file.entries().filter(|entry| entry.label.is_empty()).map(|entry| entry.row).collect();
         let picture = |&row: &usize| Picture {
             caption: project.names.of(row).into(),
             width: fewlabel_items::SIDE,
@@ -80,7 +91,7 @@ pub fn run(arguments: &Arguments) -> Result<String> {
             &fewlabel_report::contact_sheet(rows.iter().take(SHEET_ITEMS).map(picture).collect())?,
         )?;
         text += &format!(
-            "{} shows {} of them, in the same order.\n",
+            "{} shows {} items without a label, in the same order.\n",
             sheet.display(),
             rows.len().min(SHEET_ITEMS)
         );

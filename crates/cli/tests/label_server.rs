@@ -20,8 +20,10 @@ struct Server {
 
 impl Server {
     fn start(folder: &TempDir) -> Self {
-        let mut process =
-            command(folder.path(), "label p --no-open").stdout(Stdio::piped()).spawn().unwrap();
+        let mut process = command(folder.path(), "label p --no-open --threads 1")
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
         let address =
             BufReader::new(process.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
         Self { process, host: address.trim_start_matches("http://").trim_end_matches('/').into() }
@@ -108,6 +110,8 @@ fn two_servers_and_an_outside_edit_lose_nothing() {
             });
         }
     });
+    let host = &servers[0].host;
+    assert_eq!(send(host, "GET /predictions.csv", &format!("Host: {host}"), ""), Some(200));
     assert_eq!(answer(&servers[0].host, 100, "stale"), Some(400));
     assert!(
         labels(&folder).starts_with("Item;Label;Note\n100;z;by hand\n")

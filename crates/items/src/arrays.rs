@@ -111,7 +111,11 @@ fn into_items(array: ArrayD<f32>) -> Result<Items> {
     let is_channels = |size: usize| [1, 3, 4].contains(&size);
     let grey = |axis: usize| {
         let colours = array.slice_axis(Axis(axis), (0..array.len_of(Axis(axis)).min(3)).into());
-        colours.mean_axis(Axis(axis)).context("no channels")
+        let grey = colours.mean_axis(Axis(axis)).context("no channels")?;
+        // In one colour, the glyph can only be in the opacity.
+        let is_in_alpha =
+            array.len_of(Axis(axis)) == 4 && grey.iter().all(|shade| Some(shade) == grey.first());
+        anyhow::Ok(if is_in_alpha { array.index_axis(Axis(axis), 3).to_owned() } else { grey })
     };
     let stack = match *array.shape() {
         [count, width] => {

@@ -8,7 +8,8 @@ use ndarray::{Array2, ArrayView1, Axis};
 
 use crate::{Items, Names, ReadOptions, Values};
 
-const ID_NAMES: [&str; 8] = ["item", "id", "uuid", "key", "path", "file", "filename", "name"];
+pub(crate) const ID_NAMES: [&str; 8] =
+    ["item", "id", "uuid", "key", "path", "file", "filename", "name"];
 const INDEX_NAMES: [&str; 6] = ["", "index", "idx", "row", "unnamed: 0", "__index_level_0__"];
 const LABEL_WORDS: [&str; 8] =
     ["label", "labels", "class", "target", "category", "species", "diagnosis", "outcome"];
@@ -36,7 +37,7 @@ pub(crate) struct Choice<'a> {
     options: &'a ReadOptions,
     pub id: Option<usize>,
     pub features: Vec<usize>,
-    notes: Vec<String>,
+    pub notes: Vec<String>,
 }
 
 fn is_among(name: &str, names: &[String]) -> bool {
@@ -116,7 +117,6 @@ impl<'a> Choice<'a> {
                 }
                 _ if is_among(&column.name, &options.keep_columns) => None,
                 Kind::Other => Some("does not hold numbers"),
-                Kind::List => None,
                 _ if INDEX_NAMES.contains(&&*column.name.to_lowercase()) => {
                     Some("looks like an index")
                 }
@@ -128,6 +128,7 @@ impl<'a> Choice<'a> {
                 _ if words.last().is_some_and(|word| LABEL_WORDS.contains(&&**word)) => {
                     Some("looks like a label")
                 }
+                Kind::List => None,
                 _ if has_list => Some("stands beside a column of embeddings"),
                 Kind::Number => None,
             };
@@ -178,11 +179,14 @@ impl<'a> Choice<'a> {
                     self.notes.push(format!("items are named by the column `{name}`"));
                     (items.names, items.id_column) = (Names::Texts(ids), Some(name.clone()));
                 }
-                Some(row) if self.options.id_column.is_some() => bail!(
-                    "{}: the id `{}` in `{name}` is empty or came before",
-                    place_of(row),
-                    ids[row]
-                ),
+                // Falling back to row numbers would give labels by numeric id to other items.
+                Some(row) if self.options.id_column.is_some() || ids[0].parse::<f64>().is_ok() => {
+                    bail!(
+                        "{}: the id `{}` in `{name}` is empty or came before; mend it, or pass --ignore-column",
+                        place_of(row),
+                        ids[row]
+                    )
+                }
                 Some(row) => self.notes.push(format!(
                     "items are named by row number, since `{name}` is empty or repeats at {}",
                     place_of(row)

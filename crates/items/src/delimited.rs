@@ -54,7 +54,43 @@ impl Delimited {
             .filter(|found| found.0 > 0)
             .max_by_key(|found| found.0)
             .map_or(b',', |found| found.1);
+        // As numpy's savetxt writes them.
+        let is_spaced = |line: &str| {
+            line.contains(' ') && line.split(' ').all(|cell| cell.parse::<f32>().is_ok())
+        };
+        if file.text.lines().next_back().is_some_and(is_spaced) && file.separator == b',' {
+            file.separator = b' ';
+        }
+        file.check_quotes()?;
         Ok(file)
+    }
+
+    /// The reader would let a stray quote swallow the rows below it.
+    fn check_quotes(&self) -> Result<()> {
+        let (text, mut from) = (self.text.as_bytes(), 0);
+        let is_edge =
+            |byte: Option<&u8>| byte.is_none_or(|&byte| byte == self.separator || byte == b'\n');
+        let next_quote = |from: usize| self.text[from..].find('"').map(|offset| from + offset);
+        while let Some(start) = next_quote(from) {
+            from = start + 1;
+            if !is_edge(text[..start].last()) {
+                continue;
+            }
+            let mut end = next_quote(from);
+            while let Some(doubled) = end.filter(|&end| text.get(end + 1) == Some(&b'"')) {
+                end = next_quote(doubled + 2);
+            }
+            let is_closed = end.is_some_and(|end| {
+                is_edge(text.get(end + 1)) || !text[start..end].contains(&b'\n')
+            });
+            ensure!(
+                is_closed,
+                "line {}: a quote is not closed",
+                1 + self.text[..start].matches('\n').count()
+            );
+            from = end.map_or(text.len(), |end| end + 1);
+        }
+        Ok(())
     }
 
     /// The rows that are not empty.

@@ -8,7 +8,8 @@ use ndarray::Array2;
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
-use crate::{Items, Names, SIDE, Values, check_size, scan};
+use crate::scan::Scan;
+use crate::{Items, Names, SIDE, Values, check_size};
 
 const ENDINGS: [&str; 7] = ["bmp", "jpeg", "jpg", "png", "tif", "tiff", "webp"];
 
@@ -32,13 +33,13 @@ pub(crate) fn read(folder: &Path) -> Result<Items> {
         check_size(paths.len(), 1)?;
     }
     let glyphs: Vec<_> = paths.par_iter().map(|path| glyph(path)).collect();
-    let (mut pixels, mut names) = (Vec::new(), Vec::new());
+    let (mut scans, mut names) = (Vec::new(), Vec::new());
     for (path, glyph) in paths.iter().zip(glyphs) {
         let parts: Vec<_> =
             path.strip_prefix(folder)?.iter().map(|part| part.to_string_lossy()).collect();
         match glyph {
             Ok(glyph) => {
-                pixels.extend(glyph);
+                scans.push(glyph);
                 names.push(parts.join("/"));
             }
             Err(error) => {
@@ -51,24 +52,25 @@ pub(crate) fn read(folder: &Path) -> Result<Items> {
         "it holds no PNG, JPEG, BMP, TIFF or WebP image that can be read\n{}",
         notes.join("\n")
     );
-    Ok(Items { notes, ..named(pixels, names)? })
+    Ok(Items { notes, ..named(scans, names)? })
 }
 
 pub(crate) fn read_one(path: &Path) -> Result<Items> {
-    named(glyph(path)?, vec![path.file_name().unwrap_or_default().to_string_lossy().into()])
+    named(vec![glyph(path)?], vec![path.file_name().unwrap_or_default().to_string_lossy().into()])
 }
 
-fn named(pixels: Vec<u8>, names: Vec<String>) -> Result<Items> {
-    let images = Values::Images(Array2::from_shape_vec((names.len(), SIDE * SIDE), pixels)?);
+fn named(scans: Vec<Scan>, names: Vec<String>) -> Result<Items> {
+    let images =
+        Values::Images(Array2::from_shape_vec((names.len(), SIDE * SIDE), Scan::settle(scans))?);
     Ok(Items { names: Names::Texts(names), ..images.into() })
 }
 
-fn glyph(path: &Path) -> Result<Vec<u8>> {
+fn glyph(path: &Path) -> Result<Scan> {
     let mut decoder = ImageReader::open(path)?.with_guessed_format()?.into_decoder()?;
     image::Limits::default().reserve(decoder.total_bytes())?;
     let orientation = decoder.orientation()?;
     let mut image = DynamicImage::from_decoder(decoder)?;
     ensure!(image.width() > 0 && image.height() > 0, "it has no pixels");
     image.apply_orientation(orientation);
-    Ok(scan::normalise(image))
+    Ok(Scan::new(image))
 }

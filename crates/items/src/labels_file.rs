@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use unicode_normalization::UnicodeNormalization;
 
 use crate::Names;
 use crate::delimited::{Delimited, Row, as_cell, marked_for_excel};
@@ -69,7 +70,7 @@ fn open(path: &Path, names: [&[&str]; 2]) -> Result<(u8, Vec<Row>, usize, [usize
         );
         ensure!(
             !row.cell(columns[1]).contains('\n'),
-            "line {}: a quote is not closed, or a label has a line break",
+            "line {}: a label has a line break",
             row.line
         );
     }
@@ -89,19 +90,23 @@ impl Default for LabelsFile {
 }
 
 impl LabelsFile {
-    /// The column of items may also have the name of the project's `id_column`, or none, as the
-    /// index of a pandas Series has.
+    /// The column of items may also have the name of the project's `id_column`, or, where items are not
+    /// numbers, none, as the index of a pandas Series has.
     pub fn read(path: &Path, names: &Names, id_column: Option<&str>) -> Result<Self> {
         Self::parse(path, names, id_column)
             .with_context(|| format!("cannot use the labels in {}", path.display()))
     }
 
     fn parse(path: &Path, names: &Names, id_column: Option<&str>) -> Result<Self> {
+        // A nameless column of numbers could be any index.
+        let nameless = if names.of(0).parse::<f64>().is_ok() { "item" } else { "" };
         let (separator, rows, header, columns) =
-            open(path, [&["item", id_column.unwrap_or("item"), ""], &["label"]])?;
+            open(path, [&["item", id_column.unwrap_or("item"), nameless], &["label"]])?;
         let body = &rows[header + 1..];
         let items: Vec<&str> = body.iter().map(|row| row.text(columns[0])).collect();
-        let labels = without_added_decimals(body.iter().map(|row| row.text(columns[1])).collect());
+        let labels: Vec<String> =
+            body.iter().map(|row| row.text(columns[1]).nfc().collect()).collect();
+        let labels = without_added_decimals(labels.iter().map(String::as_str).collect());
         let (mut entries, mut given) = (Vec::new(), HashMap::new());
         for (((row, item), found), label) in
             body.iter().zip(&items).zip(names.find(&items)).zip(labels)
@@ -133,12 +138,39 @@ impl LabelsFile {
         self.entries.iter().flatten()
     }
 
+    /// Whether nothing but items' names stands below the header.
+    pub fn is_unused(&self) -> bool {
+        let is_empty =
+            |(column, cell): (usize, &String)| column == self.columns[0] || cell.trim().is_empty();
+        self.rows[self.header + 1..].iter().all(|row| row.iter().enumerate().all(is_empty))
+    }
+
     /// (row, label) for each item that has a label, once.
     pub fn labels(&self) -> Vec<(usize, String)> {
         let mut seen = HashSet::new();
         let given =
             self.entries().filter(|entry| !entry.label.is_empty() && seen.insert(entry.row));
         given.map(|entry| (entry.row, entry.label.clone())).collect()
+    }
+
+    /// Notes on labels that may be one class spelt in two ways. They may also be two, as Gamma and
+    /// gamma are, so they are not merged.
+    pub fn doubts(&self) -> Vec<String> {
+        let (mut spellings, mut firsts, mut notes) = (HashSet::new(), HashMap::new(), Vec::new());
+        for entry in self.entries().filter(|entry| spellings.insert(&entry.label)) {
+            let key: String = entry
+                .label
+                .nfkc()
+                .filter(|letter| !" ._".contains(*letter))
+                .flat_map(char::to_lowercase)
+                .collect();
+            let is_word = key.chars().filter(|letter| letter.is_alphabetic()).count() > 1;
+            let first: &Entry = firsts.entry(key).or_insert(entry);
+            if is_word && first != entry {
+                notes.push(format!("`{}` on line {} and `{}` on line {} count as two classes; if they are one, spell them alike", first.label, first.line, entry.label, entry.line));
+            }
+        }
+        notes
     }
 
     /// Changes the lines of the item at `row`, or adds one.

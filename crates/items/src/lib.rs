@@ -2,11 +2,13 @@
 
 mod arrays;
 mod columns;
+mod csv_header;
 mod csv_table;
 mod delimited;
 mod folder;
 mod labels_file;
 mod names;
+mod notation;
 mod parquet_table;
 mod scan;
 

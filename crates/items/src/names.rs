@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use unicode_normalization::UnicodeNormalization;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Names {
     /// This many items, named by their row numbers from 0.
@@ -67,6 +69,15 @@ fn loosely(name: &str) -> String {
         .map_or(name, |parts| parts.0);
     match whole.trim().parse::<i128>() {
         Ok(number) => number.to_string(),
-        Err(_) => name.trim().replace('\\', "/").trim_start_matches("./").to_lowercase(),
+        Err(_) => match name.parse::<f64>() {
+            Ok(number) if number.fract() == 0.0 && number.abs() < 1e6 => number.to_string(),
+            _ => Vec::from_iter(name.split_whitespace())
+                .join(" ")
+                .replace('\\', "/")
+                .trim_start_matches("./")
+                .to_lowercase()
+                .nfc()
+                .collect(),
+        },
     }
 }

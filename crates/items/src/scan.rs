@@ -16,21 +16,114 @@ const LEAST_CONTRAST: (f32, f32) = (0.04, 9.0);
 const SPECK: f32 = 0.015;
 /// Larger scans are shrunk first.
 const WORKING_SIDE: u32 = 512;
+/// A border with less paper than this, or an image with less than half, leaves the ink in doubt.
+const CLEAR_BORDER: f32 = 0.8;
 
-pub(crate) fn normalise(image: DynamicImage) -> Vec<u8> {
-    let is_large = image.width().max(image.height()) > WORKING_SIDE;
-    let pixels = if is_large { image.thumbnail(WORKING_SIDE, WORKING_SIDE) } else { image }
-        .to_luma_alpha32f();
-    let ink_on = |paper: f32| {
-        ink(Array2::from_shape_fn((pixels.height() as usize, pixels.width() as usize), |(y, x)| {
-            let [shade, opacity] = pixels.get_pixel(x as u32, y as u32).0;
-            shade * opacity + paper * (1.0 - opacity)
-        }))
-    };
-    // White ink on a transparent ground shows only on black.
-    let Some(ink) = ink_on(1.0).or_else(|| ink_on(0.0)) else { return vec![0; SIDE * SIDE] };
-    let [rows, columns] = [1, 0].map(|axis| extent(&ink.sum_axis(Axis(axis)).to_vec()));
-    into_square(ink.slice(s![rows, columns]), GLYPH_SIDE)
+pub(crate) enum Scan {
+    Blank,
+    Clear {
+        glyph: Vec<u8>,
+        is_ink_dark: bool,
+    },
+    /// A tight crop or a frame, which reads either way.
+    Doubtful {
+        if_dark: Vec<u8>,
+        if_light: Vec<u8>,
+    },
+}
+
+impl Scan {
+    pub fn new(image: DynamicImage) -> Self {
+        let is_deep = image.color().bytes_per_pixel() > image.color().channel_count();
+        let is_large = image.width().max(image.height()) > WORKING_SIDE;
+        let pixels = if is_large { image.thumbnail(WORKING_SIDE, WORKING_SIDE) } else { image }
+            .to_luma_alpha32f();
+        // A 16-bit file often uses only 10 or 12 of its bits.
+        let white = if is_deep {
+            pixels.pixels().fold(1e-6, |white, pixel| pixel[0].max(white))
+        } else {
+            1.0
+        };
+        let on = |ground: f32| {
+            Self::from_shades(&Array2::from_shape_fn(
+                (pixels.height() as usize, pixels.width() as usize),
+                |(y, x)| {
+                    let [shade, opacity] = pixels.get_pixel(x as u32, y as u32).0;
+                    shade / white * opacity + ground * (1.0 - opacity)
+                },
+            ))
+        };
+        // White ink on a transparent ground shows only on black.
+        on(1.0).or_else(|| on(0.0)).unwrap_or(Self::Blank)
+    }
+
+    /// The border is paper, and the ink is on the side of it that has the larger extreme.
+    fn from_shades(shades: &Array2<f32>) -> Option<Self> {
+        let edge = border(shades.view());
+        let paper = median(edge.clone());
+        let grain = median(edge.iter().map(|shade| (shade - paper).abs()).collect()).min(0.05);
+        let (darkest, lightest) = shades
+            .fold((f32::MAX, f32::MIN), |(low, high), &shade| (low.min(shade), high.max(shade)));
+        let is_ink_dark = paper - darkest > lightest - paper;
+        let ink = if is_ink_dark { darkest } else { lightest };
+        if (ink - paper).abs() <= LEAST_CONTRAST.0.max(LEAST_CONTRAST.1 * grain) {
+            return None;
+        }
+        let paper_share = |shades: &[f32]| {
+            shades.iter().filter(|&&shade| (shade - paper).abs() < (shade - ink).abs()).count()
+                as f32
+                / shades.len() as f32
+        };
+        Some(if paper_share(&edge) >= CLEAR_BORDER && paper_share(shades.as_slice()?) >= 0.5 {
+            Self::Clear { glyph: glyph(shades, paper, ink), is_ink_dark }
+        } else {
+            let paper_beyond = |extreme: f32, other: f32| {
+                median(
+                    shades
+                        .iter()
+                        .copied()
+                        .filter(|shade| (shade - extreme).abs() <= (shade - other).abs())
+                        .collect(),
+                )
+            };
+            Self::Doubtful {
+                if_dark: glyph(shades, paper_beyond(lightest, darkest), darkest),
+                if_light: glyph(shades, paper_beyond(darkest, lightest), lightest),
+            }
+        })
+    }
+
+    /// The pixels of all `scans`. Doubtful ones have the ink that most clear ones have, or else dark.
+    pub fn settle(scans: Vec<Self>) -> Vec<u8> {
+        let lean = |scan: &Self| {
+            if let Self::Clear { is_ink_dark, .. } = scan {
+                2 * i64::from(*is_ink_dark) - 1
+            } else {
+                0
+            }
+        };
+        let is_dark = scans.iter().map(lean).sum::<i64>() >= 0;
+        let pixels = |scan| match scan {
+            Self::Blank => vec![0; SIDE * SIDE],
+            Self::Clear { glyph, .. } => glyph,
+            Self::Doubtful { if_dark, if_light } => {
+                if is_dark {
+                    if_dark
+                } else {
+                    if_light
+                }
+            }
+        };
+        scans.into_iter().flat_map(pixels).collect()
+    }
+}
+
+fn glyph(shades: &Array2<f32>, paper: f32, ink: f32) -> Vec<u8> {
+    let strengths = shades.mapv(|shade| {
+        Some((shade - paper) / (ink - paper)).filter(|&strength| strength >= FAINT).unwrap_or(0.0)
+    });
+    let [rows, columns] = [1, 0].map(|axis| extent(&strengths.sum_axis(Axis(axis)).to_vec()));
+    into_square(strengths.slice(s![rows, columns]), GLYPH_SIDE)
 }
 
 pub(crate) fn border(image: ArrayView2<f32>) -> Vec<f32> {
@@ -45,19 +138,6 @@ pub(crate) fn border(image: ArrayView2<f32>) -> Vec<f32> {
 pub(crate) fn median(mut values: Vec<f32>) -> f32 {
     let middle = values.len() / 2;
     *values.select_nth_unstable_by(middle, f32::total_cmp).1
-}
-
-/// From 0 to 1. The ink is on the side of the paper's shade that has the larger extreme.
-fn ink(shades: Array2<f32>) -> Option<Array2<f32>> {
-    let edge = border(shades.view());
-    let paper = median(edge.clone());
-    let grain = median(edge.iter().map(|shade| (shade - paper).abs()).collect()).min(0.05);
-    let extreme =
-        shades.iter().map(|shade| shade - paper).max_by(|a, b| a.abs().total_cmp(&b.abs()))?;
-    let strength =
-        |shade: f32| Some((shade - paper) / extreme).filter(|&ink| ink >= FAINT).unwrap_or(0.0);
-    (extreme.abs() > LEAST_CONTRAST.0.max(LEAST_CONTRAST.1 * grain))
-        .then(|| shades.mapv_into(strength))
 }
 
 /// The lines that hold the glyph, given each line's ink: all but specks, and what touches that.

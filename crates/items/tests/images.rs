@@ -123,6 +123,10 @@ fn scans_of_one_glyph_come_out_alike() {
     {
         scan(32, 20, ink, paper).save(at(name)).unwrap();
     }
+    image::imageops::crop_imm(&plain, 8, 8, 36, 48).to_image().save(at("tight.png")).unwrap();
+    let mut dim = scan(48, 8, black, white).to_luma16();
+    dim.iter_mut().for_each(|shade| *shade /= 64);
+    dim.save(at("ten-bits.png")).unwrap();
     let mut specked = scan(48, 40, black, white).to_luma8();
     specked.put_pixel(125, 3, [0].into());
     specked.save(at("specked.png")).unwrap();
@@ -142,7 +146,7 @@ fn scans_of_one_glyph_come_out_alike() {
     else {
         panic!("not images")
     };
-    assert_eq!((names.count(), names.of(9)), (11, "sub/e.webp".into()));
+    assert_eq!((names.count(), names.of(9)), (13, "sub/e.webp".into()));
     assert!(notes.len() == 1 && notes[0].contains("broken.png"), "{notes:?}");
     let pixels = pixels.mapv(f32::from);
     for (row, error) in (&pixels - &pixels.row(0)).abs().sum_axis(Axis(1)).into_iter().enumerate() {

@@ -145,6 +145,10 @@ fn headers_are_told_from_numbers() {
     let texts = [
         "1.5,2\n3,4\n",
         "0,1\n1.5,2\n3,4\n",
+        "1.5 2\n3 4\n",
+        "id,400,410\nx,1.5,2\ny,3,4\n",
+        "Exported,today\n\na,b\n1.5,2\n3,4\n",
+        "v\n\"[np.float64(1.5), np.float64(2)]\"\n\"[3, 4]\"\n",
         ",0,1\n0,1.5,2\n1,3,4\n",
         "a,b,\n1.5,2,\n3,4,\n",
         "\"a\",\"b\"\n\"1\",1.5,2\n\"2\",3,4\n",
@@ -157,6 +161,13 @@ fn headers_are_told_from_numbers() {
             Values::Vectors(array![[1.5, 2.0], [3.0, 4.0]]),
             "{text}"
         );
+    }
+}
+
+#[test]
+fn a_header_of_rising_whole_numbers_is_no_item() {
+    for text in ["1,2,3\n9,0,4\n7,7,1\n", "0,2,7\n9.5,0.1,4.5\n7.1,7.2,1.5\n"] {
+        assert_eq!(table("t.csv", text).unwrap().names.count(), 2, "{text}");
     }
 }
 
@@ -183,6 +194,7 @@ fn bad_tables_are_named_with_their_place() {
         ("a,b\n1,2\n3,\n4,5\n", "line 3: `b` is empty"),
         ("a,b\n1,2\n4,5\n3\n", "line 4: it has 1 cells"),
         ("a,b\n1,2\n4,5\n3,4,5\n6,7\n", "line 4: it has 3 cells"),
+        ("id,a\n1,2\n1,3\n", "line 3: the id `1`"),
         ("a,a\n1,2\n", "two columns"),
         ("", "no items"),
     ];
@@ -196,10 +208,12 @@ fn bad_tables_are_named_with_their_place() {
 fn labels_find_respelt_items_and_name_their_faults() {
     let names = Names::Texts(["007", "a/B.png", "x", "X"].map(String::from).into());
     assert_eq!(
-        labels(",label\n7.0,3.0\n.\\A\\b.png,4.0\nX,\n", &names).unwrap(),
+        labels("item,label\n7.0,3.0\n.\\A\\b.png,4.0\nX,\n", &names).unwrap(),
         [(0, "3".to_owned()), (1, "4".to_owned())]
     );
-    let cases: [(&[u8], &str); 5] = [
+    let cases: [(&[u8], &str); 7] = [
+        (b",label\n7,a\n", "needs a header"),
+        (b"item,label,note\nx,a,\"big\nX,b,\n", "line 2: a quote"),
         (b"item,label\nx,a\ny,b\n", "line 3: the project has no item `y`"),
         (b"item,label\nx,a\n\nx,b\n", "line 4: the item `x` is `b` here, and `a` on line 2"),
         (b"x,a\n", "needs a header"),
@@ -210,6 +224,20 @@ fn labels_find_respelt_items_and_name_their_faults() {
         let message = labels(bytes, &names).unwrap_err();
         assert!(message.contains(cause), "{message}");
     }
+}
+
+#[test]
+fn a_total_is_no_item_and_two_spellings_are_pointed_out() {
+    assert_eq!(table("t.csv", "id,a,b\nx,1,2\ny,3,4\nTotal,4,6\n").unwrap().names.count(), 2);
+    let text = "item,label\n0,F\n1,f\n2,caf\u{e9}\n3,cafe\u{301}\n4,Caf\u{e9}\n";
+    let doubts = with_file("l.csv", text.as_bytes(), |path| {
+        Ok(LabelsFile::read(path, &Names::Rows(5), None)?.doubts())
+    })
+    .unwrap();
+    assert!(
+        doubts.len() == 1 && doubts[0].contains("on line 4 and `Caf\u{e9}` on line 6"),
+        "{doubts:?}"
+    );
 }
 
 #[test]

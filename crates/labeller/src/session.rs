@@ -82,8 +82,12 @@ impl<'a> Session<'a> {
                         .find(|given| given.0 == row)
                         .map(|given| given.1)
                         .unwrap_or_default();
+                    // Among whole numbers, the file reads 1.0 as 1.
+                    let is_expected = [&*was, label]
+                        .iter()
+                        .any(|text| *text == now || text.strip_suffix(".0") == Some(&now));
                     ensure!(
-                        book == Book::Confirmed || now == was || now == label,
+                        book == Book::Confirmed || is_expected,
                         "`{}` was changed elsewhere to `{now}`, and is left so",
                         names.of(row)
                     );

@@ -10,7 +10,7 @@ use fewlabel_pipeline::{PredictOptions, PredictionsFormat, Values};
 use serde_json::{Value, json};
 
 use crate::files::Book;
-use crate::refit::{Answers, Fit};
+use crate::refit::Fit;
 use crate::session::Session;
 
 const CONFIDENT: f32 = 0.9;
@@ -18,8 +18,8 @@ const SHOWN_MEMBERS: usize = 5;
 
 type Given<'a> = HashMap<usize, &'a str>;
 
-fn given(answers: &Answers) -> Given<'_> {
-    answers.labels.iter().map(|(row, label)| (*row, label.as_str())).collect()
+fn by_row(labels: &[(usize, String)]) -> Given<'_> {
+    labels.iter().map(|(row, label)| (*row, label.as_str())).collect()
 }
 
 impl Session<'_> {
@@ -60,7 +60,7 @@ impl Session<'_> {
     /// The live figures, and the item `wanted` or else the next one.
     pub fn state(&self, is_audit: bool, wanted: Option<usize>) -> Result<Value> {
         let answers = self.answers()?;
-        let given = given(&answers);
+        let given = by_row(&answers.labels);
         let is_open = |row: &&usize| !given.contains_key(row) && !answers.barred.contains(row);
         let fit = self.refitter.latest(&answers, |fit| {
             is_audit || wanted.is_some() || fit.queue.iter().any(|row| is_open(&row))
@@ -80,6 +80,9 @@ impl Session<'_> {
         let audit = self.files.read(Book::Audit)?.labels();
         let unseen =
             audit.iter().filter(|(row, _)| !given.contains_key(row) && !fit.guesses.is_empty());
+        let audited = by_row(&audit);
+        let item =
+            row.map(|row| self.item(row, if is_audit { &audited } else { &given }, &fit, is_audit));
         let items = self.project.pool.items();
         Ok(json!({
             "items": items,
@@ -91,14 +94,14 @@ impl Session<'_> {
             "estimate": estimate(unseen.map(|(row, truth)| fit.guess(*row).is_some_and(|guess| guess.0 == truth))),
             "is_current": fit.answers == answers,
             "error": fit.error,
-            "item": row.map(|row| self.item(row, &given, &fit, is_audit)),
+            "item": item,
         }))
     }
 
     /// The first model's clusters, by name and then by size.
     pub fn clusters(&self) -> Result<Value> {
         let answers = self.answers()?;
-        let (given, fit) = (given(&answers), self.refitter.latest(&answers, |_| false));
+        let (given, fit) = (by_row(&answers.labels), self.refitter.latest(&answers, |_| false));
         let mut clusters = Vec::new();
         for cluster in 0..self.project.choices.clusters {
             let members = self.refitter.chooser.members(cluster);
@@ -129,7 +132,7 @@ impl Session<'_> {
 
     pub fn suspects(&self) -> Result<Value> {
         let answers = self.answers()?;
-        let (given, fit) = (given(&answers), self.refitter.latest(&answers, |_| false));
+        let (given, fit) = (by_row(&answers.labels), self.refitter.latest(&answers, |_| false));
         let confirmed = self.files.read(Book::Confirmed)?.labels();
         let is_confirmed = |row: usize| {
             confirmed

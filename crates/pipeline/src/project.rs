@@ -49,6 +49,13 @@ impl Project {
             progress.say("the columns differ widely in scale, so each is scaled by its quartiles");
         }
         let mapped = map.apply(&values);
+        let blanks = mapped.kept.iter().filter(|&&kept| kept == 0.0).count();
+        if let Some(first) = mapped.kept.iter().position(|&kept| kept == 0.0) {
+            progress.say(&format!(
+                "blank items, which get no confidence: {blanks}, such as `{}`",
+                items.names.of(first)
+            ));
+        }
         let shown = match values {
             Values::Vectors(_) if width > SHOWN_WIDTH => Values::Vectors(Array2::zeros((count, 0))),
             values => values,

@@ -45,10 +45,10 @@ pub struct About {
     pub processor: String,
 }
 
-/// A reader never sees half of a file, and a kill leaves the old one.
+/// A reader never sees half of a file, and a kill leaves the old one. A link stays a link.
 pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
     let write = || {
-        let mut file = AtomicWriteFile::open(path)?;
+        let mut file = AtomicWriteFile::open(path.canonicalize().as_deref().unwrap_or(path))?;
         file.write_all(bytes)?;
         file.commit()
     };
