@@ -23,7 +23,7 @@ ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("FEWLABEL_DATA", "data"))
 LETTERS = DATA / "emnist-letters"
 BUILT = ROOT / "target" / "release"
-THREADS = os.process_cpu_count() if sys.version_info >= (3, 13) else os.cpu_count()
+THREADS = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
 
 
 def run(*command: object) -> tuple[str, float, float]:

@@ -1,31 +1,37 @@
 //! What to label next: first cover the clusters, then go where the answers leave most doubt.
 
 use std::collections::HashSet;
+use std::sync::OnceLock;
 
-use fewlabel_nn::random::{Generator, Rng};
+use fewlabel_nn::random::{Generator, SliceRandom};
 use fewlabel_nn::vector::{
     add_scaled, argmax, dot, normalise, row, row_mut, rows, rows_mut, sum_by,
 };
 use fewlabel_nn::vectorised;
-use ndarray::{Array1, Array2, Axis};
+use ndarray::{Array1, Array2, ArrayView2, Axis};
 use rayon::prelude::*;
 
 use crate::pool::reach;
 use crate::{Guess, Pool};
 
-/// Longer than the decoder's, so that one label counts for all the styles of a shape.
-const COVER_STEP: f32 = 0.85;
+/// Up to so many labels, the chance that a walk between clusters goes on. The first labels must each
+/// count for a whole class, and later ones for a style of it.
+const WALKS: [(usize, f32); 4] = [(24, 0.99), (64, 0.93), (150, 0.85), (usize::MAX, 0.6)];
+/// The walk by which an item is judged typical.
+const TYPICAL_WALK: usize = 2;
 /// Even a settled cluster is worth this much of a wholly doubtful one.
 const LEAST_DOUBT: f32 = 0.05;
 /// The worth of one more label near others, against that of a first.
 const SECOND_OPINION: f32 = 0.1;
 /// An item is drawn from this many of its cluster's most typical.
 const TYPICAL: usize = 3;
+/// Among more picks than this, one bad pick matters little.
+const REPICKED: usize = 100;
 
 pub struct Chooser<'a> {
     pool: &'a Pool,
-    /// Between clusters, with a unit diagonal.
-    similarity: Array2<f32>,
+    /// For each of [`WALKS`].
+    similarities: [OnceLock<Array2<f32>>; WALKS.len()],
     /// Each cluster's items, the most typical first.
     members: Vec<Vec<u32>>,
 }
@@ -33,10 +39,7 @@ pub struct Chooser<'a> {
 impl<'a> Chooser<'a> {
     pub fn new(pool: &'a Pool) -> Self {
         let memberships = &pool.memberships;
-        let reach = reach(&memberships.overlap, &pool.weights, COVER_STEP);
-        let lengths = reach.diag().sqrt();
-        let similarity = reach / &lengths / lengths.insert_axis(Axis(1));
-
+        let similarity = similarity(pool, WALKS[TYPICAL_WALK].1);
         let mut members = vec![Vec::new(); similarity.nrows()];
         let mut centres = Array2::zeros((members.len(), pool.points.ncols()));
         for (item, point) in rows(pool.points.view()).enumerate() {
@@ -75,7 +78,7 @@ impl<'a> Chooser<'a> {
             ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
             *items = ranked.into_iter().map(|(_, item)| item).collect();
         });
-        Self { pool, similarity, members }
+        Self { pool, similarities: Default::default(), members }
     }
 
     /// A cluster's items, the most typical first.
@@ -95,47 +98,39 @@ impl<'a> Chooser<'a> {
         count: usize,
         generator: &mut Generator,
     ) -> Vec<usize> {
-        let clusters = self.members.len();
+        let walk = WALKS.partition_point(|walk| walk.0 < asked.len().saturating_add(count));
+        let similarities =
+            self.similarities[walk].get_or_init(|| similarity(self.pool, WALKS[walk].1)).view();
         let worth =
             guesses.map_or_else(|| self.pool.weights.to_vec(), |guesses| self.doubt(guesses));
         let second_opinion = if guesses.is_some() { SECOND_OPINION } else { 1e-3 };
-        let mut coverage = Coverage { best: vec![0.0; clusters], total: vec![0.0; clusters] };
-        asked.iter().for_each(|&item| coverage.add(self, item));
-        let mut taken: HashSet<usize> = asked.iter().copied().collect();
-        let mut is_spent = vec![false; clusters];
-        let mut chosen = Vec::new();
-        while chosen.len() < count && is_spent.contains(&false) {
-            let again: Vec<f32> = worth
-                .iter()
-                .zip(&coverage.total)
-                .map(|(worth, total)| second_opinion * worth / (1.0 + total).powi(2))
-                .collect();
-            let mut novelty = vec![0.0; clusters];
-            let gains = vectorised! {
-                let mut gains = Vec::with_capacity(clusters);
-                for (similarity, &is_spent) in rows(self.similarity.view()).zip(&is_spent) {
-                    novelty.iter_mut().zip(similarity).zip(&coverage.best).for_each(|((new, offered), had)| *new = offered - had);
-                    let first = sum_by(&worth, &novelty, |worth, new| if new > 0.0 { worth * new } else { 0.0 });
-                    gains.push(if is_spent { -1.0 } else { first + dot(&again, similarity) });
+        let mut best_item = |coverage: &Coverage| {
+            let mut gains = coverage.gains(&worth, second_opinion);
+            loop {
+                let cluster = Some(argmax(&gains)).filter(|&cluster| gains[cluster] >= 0.0)?;
+                let members = self.members[cluster].iter().map(|&item| item as usize);
+                // In a small cluster only the very centre is typical.
+                let typical = TYPICAL.min(1 + members.len() / 50);
+                let free: Vec<usize> = members
+                    .filter(|&item| !coverage.items.contains(&item) && !is_barred(item))
+                    .take(typical)
+                    .collect();
+                match free.choose(generator) {
+                    Some(&item) => return Some(item),
+                    None => gains[cluster] = -1.0,
                 }
-                gains
-            };
-            let cluster = argmax(&gains);
-            let free = self.members[cluster]
-                .iter()
-                .map(|&item| item as usize)
-                .filter(|&item| !taken.contains(&item) && !is_barred(item));
-            // In a small cluster only the very centre is typical.
-            let free: Vec<usize> =
-                free.take(TYPICAL.min(1 + self.members[cluster].len() / 50)).collect();
-            if free.is_empty() {
-                is_spent[cluster] = true;
-                continue;
             }
-            let item = free[generator.gen_range(0..free.len() as u32) as usize];
-            coverage.add(self, item);
-            taken.insert(item);
+        };
+        let start = Coverage::empty(self.pool, similarities).with(asked);
+        let (mut coverage, mut chosen) = (start.clone(), Vec::new());
+        while let Some(item) = (chosen.len() < count).then(|| best_item(&coverage)).flatten() {
+            coverage = coverage.with(&[item]);
             chosen.push(item);
+        }
+        // An early pick can fall between two classes. Picking it again, given the rest, mends that.
+        for place in (0..chosen.len()).cycle().take(if count <= REPICKED { 2 * count } else { 0 }) {
+            let others = start.clone().with(&chosen[..place]).with(&chosen[place + 1..]);
+            chosen[place] = best_item(&others).unwrap_or(chosen[place]);
         }
         chosen
     }
@@ -154,26 +149,60 @@ impl<'a> Chooser<'a> {
     }
 }
 
-/// For each cluster, its largest and its summed similarity to the items that were asked for.
-struct Coverage {
+/// The items that were asked for and, for each cluster, its largest and its summed similarity to them.
+#[derive(Clone)]
+struct Coverage<'a> {
+    pool: &'a Pool,
+    similarities: ArrayView2<'a, f32>,
+    items: HashSet<usize>,
     best: Vec<f32>,
     total: Vec<f32>,
 }
 
-impl Coverage {
-    fn add(&mut self, chooser: &Chooser, item: usize) {
-        let memberships = &chooser.pool.memberships;
-        let models = memberships.models();
-        for similarity in
-            (0..models).map(|model| row(chooser.similarity.view(), memberships.best(item, model)))
-        {
-            self.best
-                .iter_mut()
-                .zip(similarity)
-                .for_each(|(best, &similarity)| *best = best.max(similarity));
-            add_scaled(&mut self.total, 1.0 / models as f32, similarity);
-        }
+impl<'a> Coverage<'a> {
+    fn empty(pool: &'a Pool, similarities: ArrayView2<'a, f32>) -> Self {
+        let zeros = vec![0.0; similarities.nrows()];
+        Self { pool, similarities, items: HashSet::new(), best: zeros.clone(), total: zeros }
     }
+
+    fn with(mut self, items: &[usize]) -> Self {
+        let (memberships, models) = (&self.pool.memberships, self.pool.memberships.models());
+        self.items.extend(items);
+        let clusters = items
+            .iter()
+            .flat_map(|&item| (0..models).map(move |model| memberships.best(item, model)));
+        vectorised! {
+            for similarity in clusters.map(|cluster| row(self.similarities, cluster)) {
+                self.best.iter_mut().zip(similarity).for_each(|(best, &similarity)| *best = best.max(similarity));
+                add_scaled(&mut self.total, 1.0 / models as f32, similarity);
+            }
+        }
+        self
+    }
+
+    /// What one more label in each cluster would add.
+    fn gains(&self, worth: &[f32], second_opinion: f32) -> Vec<f32> {
+        let again: Vec<f32> = worth
+            .iter()
+            .zip(&self.total)
+            .map(|(worth, total)| second_opinion * worth / (1.0 + total).powi(2))
+            .collect();
+        let (mut novelty, mut gains) = (vec![0.0; worth.len()], Vec::with_capacity(worth.len()));
+        vectorised! {
+            for similarity in rows(self.similarities) {
+                novelty.iter_mut().zip(similarity).zip(&self.best).for_each(|((new, offered), had)| *new = offered - had);
+                gains.push(sum_by(worth, &novelty, |worth, new| if new > 0.0 { worth * new } else { 0.0 }) + dot(&again, similarity));
+            }
+        }
+        gains
+    }
+}
+
+/// Between clusters, with a unit diagonal.
+fn similarity(pool: &Pool, step: f32) -> Array2<f32> {
+    let reach = reach(&pool.memberships.overlap, &pool.weights, step);
+    let lengths = reach.diag().sqrt();
+    reach / &lengths / lengths.insert_axis(Axis(1))
 }
 
 fn in_deviations(values: Array1<f32>) -> Array1<f32> {

@@ -59,7 +59,7 @@ impl Training<'_> {
             self.checkpoint.as_ref().map_or(Ok(()), |to| trainer.save(to.path, to.data))
         };
         let task = self.progress.start(self.title, trainer.total_steps() - trainer.steps_done());
-        let mut estimate_from = Some((trainer.steps_done(), trainer.seconds()));
+        let (mut pace_from, mut has_estimated) = (None, false);
         let mut saved = Instant::now();
         while !trainer.is_finished() {
             trainer.step()?;
@@ -71,9 +71,10 @@ impl Training<'_> {
                 save(&trainer)?;
                 saved = Instant::now();
             }
-            if let Some(start) =
-                estimate_from.take_if(|start| trainer.seconds() - start.1 >= ESTIMATE_AFTER_SECONDS)
-            {
+            // The first step may include the search for neighbours, so it does not count.
+            let start = *pace_from.get_or_insert((trainer.steps_done(), trainer.seconds()));
+            if !has_estimated && trainer.seconds() - start.1 >= ESTIMATE_AFTER_SECONDS {
+                has_estimated = true;
                 self.say_time_left(&trainer, start);
             }
         }
