@@ -93,10 +93,16 @@ impl Study<'_> {
 
     fn sample_prior(&self, cluster: usize, count: usize) -> Array2<f32> {
         let (mean, logvar) = self.model.prior();
+        // The pixel decoder knows only latent means, which spread less than the prior does.
+        let deviations = match self.job.entry.features {
+            FeatureKind::Strokes => {
+                self.latents.select(Axis(0), &self.members[cluster]).std_axis(Axis(0), 0.0)
+            }
+            _ => logvar.row(cluster).mapv(|logvar| (0.5 * logvar).exp()),
+        };
         let mut generator = stream(&[cluster as u64]);
         Array2::from_shape_fn((count, mean.ncols()), |(_, d)| {
-            mean[[cluster, d]]
-                + (0.5 * logvar[[cluster, d]]).exp() * generator.sample::<f32, _>(StandardNormal)
+            mean[[cluster, d]] + deviations[d] * generator.sample::<f32, _>(StandardNormal)
         })
     }
 
