@@ -10,7 +10,7 @@ use crate::axis::Axis;
 use crate::canvas::{Canvas, Drawing, INK, Point, TEXT, text_width};
 
 /// From Okabe and Ito, and Paul Tol. Markers differ too, so no reading rests on colour alone.
-const COLOURS: [RGBColor; 10] = [
+const COLOURS: [RGBColor; 13] = [
     RGBColor(0, 0, 0),
     RGBColor(213, 94, 0),
     RGBColor(0, 114, 178),
@@ -21,6 +21,9 @@ const COLOURS: [RGBColor; 10] = [
     RGBColor(136, 34, 85),
     RGBColor(153, 153, 51),
     RGBColor(136, 136, 136),
+    RGBColor(51, 34, 136),
+    RGBColor(17, 119, 51),
+    RGBColor(204, 102, 119),
 ];
 /// The corners of a marker, and the turn of the first.
 const MARKERS: [(u32, f64); 9] = [
