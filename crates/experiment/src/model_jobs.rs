@@ -17,6 +17,7 @@ use crate::study::{Study, cluster_weights};
 use crate::workbench::Workbench;
 
 pub(crate) const METHOD: &str = "gmvae";
+const TRIAL_SECONDS: f64 = 3.0;
 const MONITOR_DRAWS: u64 = 5;
 
 pub(crate) struct ModelJob<'a> {
@@ -64,6 +65,26 @@ impl ModelJob<'_> {
         };
         (weights(encoder) + decodings as f64 * weights(decoder))
             * (epochs * bench.dataset.labels.len()) as f64
+    }
+
+    /// Says how long the whole training takes, from a few steps that are thrown away.
+    pub fn announce(&self, bench: &Workbench) -> Result<()> {
+        let features = bench.features(self.entry.features, self.entry.held_out)?;
+        let pool = features.slice(s![..bench.split(self.entry.held_out).pool_size(), ..]);
+        let mut trainer = Trainer::new(&self.settings, pool, self.seed)?
+            .with_search_width(self.entry.features.search_width());
+        trainer.step()?;
+        let warm = trainer.seconds();
+        while trainer.seconds() - warm < TRIAL_SECONDS && !trainer.is_finished() {
+            trainer.step()?;
+        }
+        let seconds = (trainer.seconds() - warm) / (trainer.steps_done() - 1).max(1) as f64
+            * trainer.total_steps() as f64;
+        bench.progress.say(&format!(
+            "{}: its {} epochs take about {} in all. The other jobs go first; --only gmvae skips the baselines.",
+            self.title(), self.settings.epochs, duration_in_words(seconds)
+        ));
+        Ok(())
     }
 
     /// `on_curve` is called whenever the curve has grown during a long run.

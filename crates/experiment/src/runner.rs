@@ -90,6 +90,9 @@ impl Runner<'_> {
             models.split_at(models.partition_point(|job| job.cost(&bench) < LONG_TRAINING));
         let merge = || self.merge(&plan, &bench).map(drop);
 
+        let keeps_waiting =
+            |job: &&&ModelJob| job.cost(&bench) > 10.0 * LONG_TRAINING && !fits.is_empty();
+        long.iter().filter(keeps_waiting).try_for_each(|job| job.announce(&bench))?;
         quick.iter().try_for_each(|job| job.run(&bench, &|| Ok(())))?;
         spreads.iter().try_for_each(|job| job.run(&bench))?;
         if !fits.is_empty() {
