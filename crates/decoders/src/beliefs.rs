@@ -2,8 +2,7 @@
 
 use fewlabel_nn::vector::row;
 use ndarray::Array2;
-
-use crate::Prediction;
+use rayon::prelude::*;
 
 #[derive(Clone, Debug)]
 pub struct Beliefs {
@@ -34,21 +33,13 @@ impl Beliefs {
     }
 
     pub fn guesses(&self) -> Vec<Guess> {
-        use rayon::prelude::*;
         (0..self.probabilities.nrows()).into_par_iter().map(|item| self.guess(item)).collect()
-    }
-}
-
-impl Guess {
-    /// The class, unless its confidence is under `threshold`.
-    pub fn at_least(self, threshold: f32) -> Prediction {
-        (self.confidence >= threshold).then_some(self.class)
     }
 }
 
 /// The two largest (value, place) pairs; the first of equals.
 #[inline(always)]
-pub(crate) fn top_two(values: &[f32]) -> [(f32, usize); 2] {
+pub fn top_two(values: &[f32]) -> [(f32, usize); 2] {
     let mut best = [(f32::MIN, 0); 2];
     for (place, &value) in values.iter().enumerate() {
         if value > best[1].0 {

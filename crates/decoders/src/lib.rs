@@ -18,7 +18,7 @@ mod spread;
 mod votes;
 
 pub use article::{Decoder, FittedDecoder, hard, name_clusters};
-pub use beliefs::{Beliefs, Guess};
+pub use beliefs::{Beliefs, Guess, top_two};
 pub use choosing::Chooser;
 pub use labels::{Labels, Prediction};
 pub use memberships::{Memberships, Mixture};

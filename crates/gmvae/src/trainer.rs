@@ -91,10 +91,6 @@ impl<'a> Trainer<'a> {
         &self.model
     }
 
-    pub fn into_model(self) -> Model {
-        self.model
-    }
-
     pub fn steps_per_epoch(&self) -> u64 {
         self.items.nrows().div_ceil(self.model.settings().batch) as u64
     }

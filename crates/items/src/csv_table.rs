@@ -15,23 +15,22 @@ use crate::{Items, ReadOptions, check_size};
 const TOTALS: [&str; 4] = ["total", "totals", "grand total", "sum"];
 const BATCH_ROWS: usize = 2048;
 
-/// The most common number of cells among rows that have several.
-fn usual_length(rows: &[Row]) -> (usize, usize) {
+/// How many rows have the most common number of cells, among those that have several.
+fn agreeing_rows(rows: &[Row]) -> usize {
     let lengths = rows.iter().map(|row| row.cells.len()).filter(|&length| length > 1);
     lengths
         .clone()
-        .map(|length| (lengths.clone().filter(|&other| other == length).count(), length))
+        .map(|length| lengths.clone().filter(|&other| other == length).count())
         .max()
-        .unwrap_or((0, 1))
+        .unwrap_or(0)
 }
 
 pub(crate) fn read(path: &Path, options: &ReadOptions) -> Result<Items> {
-    let file = Delimited::open(path, |rows| usual_length(rows).0)?;
+    let file = Delimited::open(path, agreeing_rows)?;
     let first_rows = file.rows().take(SNIFFED_ROWS).collect::<Result<Vec<_>>>()?;
     let notation = Notation::of(&first_rows, file.separator);
     let (columns, start) = find_columns(&first_rows, notation)?;
     let mut choice = Choice::new(&columns, options)?;
-    let features = choice.features.clone();
 
     let numbers_of = |row: &Row| -> Result<Vec<f32>> {
         ensure!(
@@ -40,8 +39,8 @@ pub(crate) fn read(path: &Path, options: &ReadOptions) -> Result<Items> {
             row.width(),
             columns.len()
         );
-        let mut numbers = Vec::with_capacity(features.len());
-        for &place in &features {
+        let mut numbers = Vec::with_capacity(choice.features.len());
+        for &place in &choice.features {
             let (cell, Column { name, kind }) = (row.cell(place), &columns[place]);
             ensure!(
                 place < row.cells.len(),

@@ -44,7 +44,7 @@ pub(crate) enum Action {
 
 impl<'a> Session<'a> {
     pub fn new(project: &'a Project, labels: &Path) -> Result<Self> {
-        // Replacing a link would leave its target behind.
+        // Servers that reach one file through different links must share its lock.
         let files =
             Files { project, labels: labels.canonicalize().unwrap_or_else(|_| labels.to_owned()) };
         files.lock()?;

@@ -90,7 +90,6 @@ impl Session<'_> {
             "labels": given.len(),
             "classes": Vec::from_iter(classes),
             "confident": fit.guesses.iter().filter(|guess| guess.confidence >= CONFIDENT).count() as f64 / items as f64,
-            "audited": audit.len(),
             "estimate": estimate(unseen.map(|(row, truth)| fit.guess(*row).is_some_and(|guess| guess.0 == truth))),
             "is_current": fit.answers == answers,
             "error": fit.error,

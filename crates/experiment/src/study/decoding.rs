@@ -1,6 +1,6 @@
 //! Where soft decoding beats hard decoding: for each class, and on one item.
 
-use fewlabel_decoders::{Decoder, FittedDecoder, Labels};
+use fewlabel_decoders::{Decoder, FittedDecoder, Labels, top_two};
 use fewlabel_nn::vector::{row, rows};
 use fewlabel_tables::{ClassScore, Vote};
 use statrs::statistics::Statistics;
@@ -113,10 +113,8 @@ fn entropy(posterior: &[f32]) -> f32 {
 }
 
 fn top_two_margin(posterior: &[f32]) -> f32 {
-    let (first, second) = posterior.iter().fold((0.0_f32, 0.0_f32), |(first, second), &share| {
-        (first.max(share), second.max(first.min(share)))
-    });
-    first - second
+    let [first, second] = top_two(posterior);
+    first.0 - second.0.max(0.0)
 }
 
 fn largest(values: Vec<f32>) -> impl Iterator<Item = (usize, f32)> {
