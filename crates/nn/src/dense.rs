@@ -5,9 +5,11 @@ use std::ops::Range;
 use ndarray::parallel::prelude::*;
 use ndarray::{ArrayView2, ArrayViewMut2, Axis, s};
 
+use crate::matmul::dense_product;
 use crate::random::{Generator, Rng};
+use crate::sparse::sparse_product;
 use crate::vector::{add_scaled, rows, rows_mut};
-use crate::{Layout, Slot, multiply, multiply_add, vectorised};
+use crate::{Layout, Slot, vectorised};
 
 /// Rows of a weight's gradient that one task computes.
 const TILE_ROWS: usize = 128;
@@ -17,6 +19,14 @@ const TILE_ROWS: usize = 128;
 pub struct Dense {
     pub weight: Slot,
     pub bias: Slot,
+    /// The input has passed a ReLU, so most of it is zero.
+    pub(crate) after_relu: bool,
+    /// A ReLU follows, so most of the derivative by the output is zero.
+    pub(crate) before_relu: bool,
+}
+
+fn product(is_sparse: bool) -> fn(ArrayViewMut2<f32>, ArrayView2<f32>, ArrayView2<f32>, bool) {
+    if is_sparse { sparse_product } else { dense_product }
 }
 
 impl Dense {
@@ -24,6 +34,8 @@ impl Dense {
         Self {
             weight: layout.add(format!("{name}.weight"), inputs, outputs),
             bias: layout.add(format!("{name}.bias"), 1, outputs),
+            after_relu: false,
+            before_relu: false,
         }
     }
 
@@ -40,23 +52,21 @@ impl Dense {
         }
     }
 
-    pub fn forward(&self, parameters: &[f32], input: ArrayView2<f32>, output: ArrayViewMut2<f32>) {
-        self.forward_then(parameters, input, output, |value| value);
-    }
-
-    pub(crate) fn forward_then(
+    /// With the ReLU, if one follows.
+    pub fn forward(
         &self,
         parameters: &[f32],
         input: ArrayView2<f32>,
         mut output: ArrayViewMut2<f32>,
-        activation: impl Fn(f32) -> f32,
     ) {
-        multiply(output.view_mut(), input, self.weight.view(parameters));
+        product(self.after_relu)(output.view_mut(), input, self.weight.view(parameters), false);
         let bias = &parameters[self.bias.range()];
+        let floor = if self.before_relu { 0.0 } else { f32::NEG_INFINITY };
         vectorised! {
             for row in rows_mut(output) {
                 for (value, bias) in row.iter_mut().zip(bias) {
-                    *value = activation(*value + bias);
+                    // Unlike `max`, this lets a NaN through to the loss, where it stops the run.
+                    *value = if *value + bias < floor { floor } else { *value + bias };
                 }
             }
         }
@@ -69,7 +79,7 @@ impl Dense {
         d_output: ArrayView2<f32>,
         d_input: ArrayViewMut2<f32>,
     ) {
-        multiply(d_input, d_output, self.weight.view(parameters).t());
+        product(self.before_relu)(d_input, d_output, self.weight.view(parameters).t(), false);
     }
 
     /// `d_input += d_output · weightᵀ`, for an input that feeds several layers.
@@ -79,7 +89,7 @@ impl Dense {
         d_output: ArrayView2<f32>,
         d_input: ArrayViewMut2<f32>,
     ) {
-        multiply_add(d_input, d_output, self.weight.view(parameters).t());
+        product(self.before_relu)(d_input, d_output, self.weight.view(parameters).t(), true);
     }
 
     /// Adds the gradient from each `(input, d_output)` to `gradient`, which is this layer's
@@ -96,7 +106,8 @@ impl Dense {
         tiles.into_par_iter().enumerate().for_each(|(index, mut tile)| {
             let inputs = index * TILE_ROWS..index * TILE_ROWS + tile.nrows();
             for (input, d_output) in signals.clone() {
-                multiply_add(tile.view_mut(), input.slice(s![.., inputs.clone()]).t(), d_output);
+                let input = input.slice(s![.., inputs.clone()]);
+                product(self.after_relu)(tile.view_mut(), input.t(), d_output, true);
             }
         });
         vectorised! {

@@ -8,12 +8,12 @@ const BLOCK_ROWS: usize = 256;
 
 /// `out = left · right`, on the calling thread.
 pub fn multiply(out: ArrayViewMut2<f32>, left: ArrayView2<f32>, right: ArrayView2<f32>) {
-    general_product(out, left, right, false);
+    dense_product(out, left, right, false);
 }
 
 /// `out += left · right`, on the calling thread.
 pub fn multiply_add(out: ArrayViewMut2<f32>, left: ArrayView2<f32>, right: ArrayView2<f32>) {
-    general_product(out, left, right, true);
+    dense_product(out, left, right, true);
 }
 
 /// `left · right` as a new matrix, on all threads.
@@ -37,7 +37,7 @@ pub fn map_blocks<T: Sync>(
 }
 
 #[allow(unsafe_code)]
-fn general_product(
+pub(crate) fn dense_product(
     mut out: ArrayViewMut2<f32>,
     left: ArrayView2<f32>,
     right: ArrayView2<f32>,

@@ -33,8 +33,10 @@ impl Network {
         outputs: usize,
     ) -> Self {
         let widths = [&[inputs], hidden, &[outputs]].concat();
-        let layer = |(index, pair): (usize, &[usize])| {
-            Dense::new(layout, &format!("{name}.{index}"), pair[0], pair[1])
+        let layer = |(index, pair): (usize, &[usize])| Dense {
+            after_relu: index > 0,
+            before_relu: index < hidden.len(),
+            ..Dense::new(layout, &format!("{name}.{index}"), pair[0], pair[1])
         };
         Self { layers: widths.windows(2).enumerate().map(layer).collect() }
     }
@@ -65,27 +67,11 @@ impl Network {
         Tape { activations: buffers(), deltas: buffers(), rows }
     }
 
-    fn layer_forward(
-        &self,
-        index: usize,
-        parameters: &[f32],
-        input: ArrayView2<f32>,
-        output: ArrayViewMut2<f32>,
-    ) {
-        if index + 1 == self.layers.len() {
-            self.layers[index].forward(parameters, input, output);
-        } else {
-            // Unlike `max`, this lets a NaN through to the loss, where it stops the run.
-            let relu = |value: f32| if value < 0.0 { 0.0 } else { value };
-            self.layers[index].forward_then(parameters, input, output, relu);
-        }
-    }
-
     /// The output for `input`, on the calling thread, keeping nothing for a backward pass.
     pub fn apply(&self, parameters: &[f32], input: ArrayView2<f32>) -> Array2<f32> {
         let step = |index: usize, input: ArrayView2<f32>| {
             let mut output = aligned_matrix(input.nrows(), self.layers[index].bias.columns);
-            self.layer_forward(index, parameters, input, output.view_mut());
+            self.layers[index].forward(parameters, input, output.view_mut());
             output
         };
         (1..self.layers.len()).fold(step(0, input), |input, index| step(index, input.view()))
@@ -96,8 +82,7 @@ impl Network {
         let used = s![..tape.rows, ..];
         for index in 0..self.layers.len() {
             let (before, after) = tape.activations.split_at_mut(index + 1);
-            self.layer_forward(
-                index,
+            self.layers[index].forward(
                 parameters,
                 before[index].slice(used),
                 after[0].slice_mut(used),
@@ -116,7 +101,8 @@ impl Network {
             vectorised! {
                 for (delta, activation) in rows_mut(delta).zip(rows(activation)) {
                     for (delta, &activation) in delta.iter_mut().zip(activation) {
-                        *delta = if activation > 0.0 { *delta } else { 0.0 };
+                        // A product, since a choice would become a masked store, which is slow.
+                        *delta *= f32::from(activation > 0.0);
                     }
                 }
             }

@@ -68,8 +68,22 @@ pub fn row_mut<'a, T>(matrix: ArrayViewMut2<'a, T>, index: usize) -> &'a mut [T]
     row.into_slice().expect("contiguous rows")
 }
 
+/// Starts to load `values` into the cache, without waiting for them.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+pub fn prefetch(values: &[f32]) {
+    #[cfg(target_arch = "x86_64")]
+    #[allow(unsafe_code)]
+    for line in values.chunks(LANES) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: every x86-64 processor has the instruction, and it changes no memory.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(line.as_ptr().cast()) }
+    }
+}
+
 /// Copies the chosen rows of `source` into `out`.
 pub fn gather(out: ArrayViewMut2<f32>, source: ArrayView2<f32>, chosen: &[u32]) {
+    chosen.iter().take(out.nrows()).for_each(|&index| prefetch(row(source, index as usize)));
     for (out, &index) in rows_mut(out).zip(chosen) {
         out.copy_from_slice(row(source, index as usize));
     }
@@ -165,13 +179,21 @@ pub fn max(values: &[f32]) -> f32 {
     reduce(values, values, f32::NEG_INFINITY, step, larger)
 }
 
+#[inline(always)]
+pub fn min(values: &[f32]) -> f32 {
+    let smaller = |a: f32, b: f32| if b < a { b } else { a };
+    reduce(values, values, f32::INFINITY, |smallest, value, _| smaller(smallest, value), smaller)
+}
+
 /// The place of the largest value; the first of equals.
 #[inline(always)]
 pub fn argmax(values: &[f32]) -> usize {
     let largest = max(values);
-    let places = values.iter().zip(0_u32..);
-    let hits = places.map(|(&value, place)| if value == largest { place } else { u32::MAX });
-    (hits.fold(u32::MAX, u32::min) as usize).min(values.len().saturating_sub(1))
+    let has_it =
+        |run: &[f32; LANES]| run.iter().fold(false, |found, &value| found | (value == largest));
+    let start = LANES * values.as_chunks().0.iter().take_while(|run| !has_it(run)).count();
+    let place = values[start..].iter().position(|&value| value == largest);
+    place.map_or(values.len().saturating_sub(1), |place| start + place)
 }
 
 /// The place of each row's largest value, on all threads.

@@ -51,6 +51,7 @@ proptest! {
         assert_near(vectorised!(dot(a, b)), plain(|a, b| a * b), 1e-4);
         assert_near(vectorised!(squared_distance(a, b)), plain(|a, b| (a - b).powi(2)), 1e-3);
         assert!(a.iter().all(|&value| value <= a[vectorised!(argmax(a))]));
+        assert_eq!(vectorised!(min(a)), a.iter().copied().fold(f32::MAX, f32::min));
         let mut shares = a.to_vec();
         assert_near(vectorised!(softmax(&mut shares)), plain(|a, _| a.exp()).ln(), 1e-5);
         assert_near(shares[0], f64::from(a[0]).exp() / plain(|a, _| a.exp()), 1e-6);
