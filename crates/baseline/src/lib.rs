@@ -18,6 +18,11 @@ pub type Items<'a> = ArrayView2<'a, f32>;
 pub trait Baseline: Sync {
     /// Does the work that needs no labels.
     fn prepare<'a>(&'a self, pool: Items<'a>, seed: u64) -> Result<Box<dyn Prepared + 'a>>;
+
+    /// If not, preparing costs nothing, and a cluster may run each draw on another machine.
+    fn learns_from_pool(&self) -> bool {
+        true
+    }
 }
 
 pub trait Prepared: Send + Sync {

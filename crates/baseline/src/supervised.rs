@@ -17,6 +17,10 @@ impl<S: Supervised> Baseline for S {
     fn prepare<'a>(&'a self, pool: Items<'a>, _seed: u64) -> Result<Box<dyn Prepared + 'a>> {
         Ok(Box::new(WithPool(self, pool)))
     }
+
+    fn learns_from_pool(&self) -> bool {
+        false
+    }
 }
 
 impl<S: Supervised> Prepared for WithPool<'_, S> {

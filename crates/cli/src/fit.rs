@@ -17,10 +17,10 @@ pub struct Arguments {
     /// strokes or pixels for images, embeddings or table for vectors [default: from the data]
     #[arg(long, value_name = "KIND")]
     features: Option<Features>,
-    /// Clusters of each model [default: 200, or fewer for few items]
+    /// Clusters of each model [default: 300, or fewer for few items]
     #[arg(long, value_name = "K")]
     clusters: Option<usize>,
-    /// Passes over the items [default: 10, or more for few items]
+    /// Passes over the items [default: 5; more for few items, 3 for millions]
     #[arg(long, value_name = "COUNT")]
     epochs: Option<usize>,
     /// The same seed gives the same project
@@ -65,9 +65,8 @@ pub fn run(arguments: Arguments) -> Result<String> {
     };
     let items = Items::read(&input, &options)?;
     items.notes.iter().for_each(|note| terminal.say(note));
-    // A folder that cannot be made should fail before the training, not after.
-    std::fs::create_dir_all(&output)
-        .with_context(|| format!("cannot create {}", output.display()))?;
+    // A folder that cannot be written should fail before the training, not after.
+    Project::prepare_folder(&output)?;
     let project = Project::fit(items, &FitOptions { features, clusters, epochs, seed }, &terminal);
     project.with_context(|| format!("cannot fit {}", input.display()))?.save(&output)?;
     Ok(format!(

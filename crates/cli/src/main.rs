@@ -7,6 +7,7 @@ mod predict;
 mod progress;
 mod reproduce;
 mod show;
+mod slurm;
 mod suggest;
 
 use std::io::{ErrorKind, Write};
@@ -15,6 +16,10 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{Parser, Subcommand};
+
+/// It takes memory in huge pages, which spares large arrays most of their page faults.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Turns unlabelled data and a handful of labels into a classifier.
 #[derive(Parser)]
@@ -47,16 +52,14 @@ enum Command {
     },
 }
 
-fn run(arguments: Arguments) -> Result<()> {
-    rayon::ThreadPoolBuilder::new()
-        .num_threads(arguments.threads.unwrap_or(0).into())
-        .build_global()?;
+fn run(Arguments { command, threads }: Arguments) -> Result<()> {
+    rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0).into()).build_global()?;
     // From inside the pool, handing out work costs no sleep and wake-up.
-    let text = match arguments.command {
+    let text = match command {
         Command::Fit(arguments) => rayon::scope(|_| fit::run(arguments)),
-        Command::Reproduce(arguments) => rayon::scope(|_| reproduce::run(&arguments)),
-        Command::Suggest(arguments) => suggest::run(&arguments),
-        Command::Predict(arguments) => predict::run(&arguments),
+        Command::Reproduce(arguments) => rayon::scope(|_| reproduce::run(&arguments, threads)),
+        Command::Suggest(arguments) => rayon::scope(|_| suggest::run(&arguments)),
+        Command::Predict(arguments) => rayon::scope(|_| predict::run(&arguments)),
         // It waits most of the time, so it must not hold a thread of the pool.
         Command::Label(arguments) => label::run(&arguments),
         Command::Show { dir } => show::run(&dir),

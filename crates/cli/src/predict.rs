@@ -4,14 +4,12 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use fewlabel_pipeline::{
-    ClassShares, Decoder, Items, PredictOptions, Predicted, PredictionsFormat, Progress, Project,
-    ReadOptions,
+    CONFIDENT, ClassShares, Decoder, Estimate, Items, LabelsFile, Names, PredictOptions, Predicted,
+    PredictionsFile, PredictionsFormat, Progress, Project, ReadOptions,
 };
 
 use crate::progress::Terminal;
 use crate::suggest::is_same_file;
-
-const CONFIDENT: f32 = 0.9;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum DecoderName {
@@ -72,49 +70,67 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         .predictor(&file.labels(), &options(arguments)?)
         .with_context(|| format!("cannot predict from {}", arguments.labels.display()))?;
 
-    let (names, predicted) = match input {
-        Some(path) => {
-            let items = Items::read(
-                path,
-                &ReadOptions { array: arguments.array.clone(), ..project.read_options() },
-            )?;
-            items.notes.iter().for_each(|note| Terminal::default().say(note));
-            (
-                items.names,
-                predictor
-                    .predict_new(items.values)
-                    .with_context(|| format!("cannot predict {}", path.display()))?,
-            )
-        }
-        None => (project.names.clone(), predictor.predict()),
+    let (mut out, mut counts) = (PredictionsFile::new(format)?, [0, 0]);
+    let mut add = |names: &Names, predicted: &[Predicted]| {
+        counts[0] += predicted.len();
+        counts[1] += predicted.iter().filter(|item| item.confidence >= CONFIDENT).count();
+        out.add(names, predicted)
     };
-    let mut text = summary(&predicted, predictor.classes().len(), output);
-    for entry in file
-        .entries()
-        .filter(|entry| input.is_none() && !entry.label.is_empty() && predicted[entry.row].suspect)
-    {
-        let instead = predicted[entry.row].runner_up.unwrap_or_default();
-        text += &format!(
-            "Check line {}: `{}` is labelled `{}`, but lies among `{instead}`.\n",
+    let mut findings = String::new();
+    if let Some(path) = input {
+        let options = ReadOptions { array: arguments.array.clone(), ..project.read_options() };
+        for batch in Items::read_in_batches(path, &options)? {
+            let Items { values, names, notes, .. } = batch?;
+            notes.iter().for_each(|note| Terminal::default().say(note));
+            if names.count() > 0 {
+                let predicted = predictor.predict_new(values);
+                add(
+                    &names,
+                    &predicted.with_context(|| format!("cannot predict {}", path.display()))?,
+                )?;
+            }
+        }
+    } else {
+        let predicted = predictor.predict();
+        add(&project.names, &predicted)?;
+        findings += &suspects(&file, &project.names, &predicted);
+        if let Some(path) = audit {
+            findings +=
+                &accuracy(predictor.audit(&predicted, &project.read_labels(path)?.labels()), path)?;
+        }
+    }
+    fewlabel_files::fill_atomically(output, |file| out.copy_to(file))?;
+    Ok(format!(
+        "{} has {} items in {} classes; {:.0}% have a confidence of {CONFIDENT} or more.\n{findings}",
+        output.display(),
+        counts[0],
+        predictor.classes().len(),
+        100.0 * counts[1] as f64 / counts[0] as f64
+    ))
+}
+
+fn suspects(file: &LabelsFile, names: &Names, predicted: &[Predicted]) -> String {
+    let entries =
+        file.entries().filter(|entry| !entry.label.is_empty() && predicted[entry.row].suspect);
+    String::from_iter(entries.map(|entry| {
+        format!(
+            "Check line {}: `{}` is labelled `{}`, but lies among `{}`.\n",
             entry.line,
             names.of(entry.row),
-            entry.label
-        );
-    }
-    if let Some(path) = audit {
-        let estimate = predictor.audit(&predicted, &project.read_labels(path)?.labels());
-        let estimate = estimate.with_context(|| {
-            format!("{} has no label that is not also in the labels file", path.display())
-        })?;
-        let [accuracy, low, high] =
-            [estimate.accuracy, estimate.low, estimate.high].map(|share| 100.0 * share);
-        text += &format!(
-            "Accuracy on {} audited items: {accuracy:.1}%, with a 95% interval of {low:.1}% to {high:.1}%.\n",
-            estimate.items
-        );
-    }
-    format.write(output, &names, &predicted)?;
-    Ok(text)
+            entry.label,
+            predicted[entry.row].runner_up.unwrap_or_default()
+        )
+    }))
+}
+
+fn accuracy(estimate: Option<Estimate>, audit: &Path) -> Result<String> {
+    let Estimate { items, accuracy, low, high } = estimate.with_context(|| {
+        format!("{} has no label that is not also in the labels file", audit.display())
+    })?;
+    let [accuracy, low, high] = [accuracy, low, high].map(|share| 100.0 * share);
+    Ok(format!(
+        "Accuracy on {items} audited items: {accuracy:.1}%, with a 95% interval of {low:.1}% to {high:.1}%.\n"
+    ))
 }
 
 fn options(arguments: &Arguments) -> Result<PredictOptions> {
@@ -126,7 +142,7 @@ fn options(arguments: &Arguments) -> Result<PredictOptions> {
     };
     let class_shares = match &arguments.class_shares {
         None => ClassShares::Unknown,
-        Some(path) if path == Path::new("equal") => ClassShares::Equal,
+        Some(path) if path.as_os_str().eq_ignore_ascii_case("equal") => ClassShares::Equal,
         Some(path) => ClassShares::Known(fewlabel_items::read_class_shares(path)?),
     };
     ensure!(
@@ -134,14 +150,4 @@ fn options(arguments: &Arguments) -> Result<PredictOptions> {
         "only the decoder `spread` uses class shares"
     );
     Ok(PredictOptions { decoder, class_shares, min_confidence: arguments.min_confidence })
-}
-
-fn summary(predicted: &[Predicted], classes: usize, output: &Path) -> String {
-    let confident = predicted.iter().filter(|item| item.confidence >= CONFIDENT).count();
-    format!(
-        "{} has {} items in {classes} classes; {:.0}% have a confidence of {CONFIDENT} or more.\n",
-        output.display(),
-        predicted.len(),
-        100.0 * confident as f64 / predicted.len() as f64
-    )
 }

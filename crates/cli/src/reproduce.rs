@@ -1,13 +1,15 @@
 //! `fewlabel reproduce`: finds the experiment and its data, and runs it.
 
 use std::path::{Path, PathBuf};
+use std::time::UNIX_EPOCH;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use fewlabel_data::Store;
-use fewlabel_experiment::{Experiment, Runner, Shard};
+use fewlabel_experiment::{Experiment, Runner, Shard, Tasks};
 use fewlabel_pipeline::Progress;
 
 use crate::progress::Terminal;
+use crate::slurm::Submission;
 use crate::{baselines, show};
 
 macro_rules! embedded {
@@ -15,6 +17,8 @@ macro_rules! embedded {
         &[$(($name, include_str!(concat!("../experiments/", $name, ".toml")))),*]
     };
 }
+
+const CORES_OF_A_TASK: u16 = 2;
 
 const EMBEDDED: &[(&str, &str)] = embedded!(
     "ablation",
@@ -50,10 +54,22 @@ pub struct Arguments {
     /// Download a missing data set from here: the address of a folder of its files, or of a zip
     #[arg(long, value_name = "URL", env = "FEWLABEL_MIRROR")]
     mirror: Option<String>,
+    /// Run the jobs on a Slurm cluster, with --threads cores for each (or 2), and wait for them
+    #[arg(long, conflicts_with = "shard")]
+    slurm: bool,
+    /// An option for sbatch, as in --sbatch=--time=2:00:00; may be repeated
+    #[arg(long, value_name = "OPTION", requires = "slurm", allow_hyphen_values = true)]
+    sbatch: Vec<String>,
+    /// What a task of a job array runs
+    #[arg(long, hide = true)]
+    task: Option<usize>,
+    /// What the job after the arrays runs
+    #[arg(long, hide = true)]
+    merge: bool,
 }
 
 /// Returns the summary to print.
-pub fn run(arguments: &Arguments) -> Result<String> {
+pub fn run(arguments: &Arguments, threads: Option<u16>) -> Result<String> {
     let experiment = find(&arguments.experiment)?;
     let out = arguments.out.clone().unwrap_or_else(|| Path::new("results").join(&experiment.name));
     let store = Store { root: arguments.data_dir.clone(), mirror: arguments.mirror.clone() };
@@ -63,19 +79,70 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         methods: baselines::METHODS,
         out: &out,
         only: &arguments.only,
-        shard: arguments.shard,
+        load: &|| {
+            let dataset = store.load(&experiment.dataset, &|file, bytes, size| {
+                terminal.show_download(file, bytes, size)
+            });
+            terminal.end_downloads();
+            dataset
+        },
         progress: &terminal,
         on_merge: &|tables, about| fewlabel_report::write(&out, tables, about),
     };
-    let (tables, about) = runner.run(|| {
-        let dataset = store.load(&experiment.dataset, &|file, bytes, size| {
-            terminal.show_download(file, bytes, size)
-        });
-        terminal.end_downloads();
-        dataset
-    })?;
+    let summary = if let Some(task) = arguments.task {
+        return runner.run_task(task).map(|()| String::new());
+    } else if arguments.slurm {
+        run_on_slurm(&runner, arguments, threads.unwrap_or(CORES_OF_A_TASK))?;
+        show::run(&out)?
+    } else {
+        let (tables, about) =
+            if arguments.merge { runner.merge_only()? } else { runner.run(arguments.shard)? };
+        show::summary(&tables, &about)
+    };
     terminal.say(&format!("The report is {}", out.join("README.md").display()));
-    Ok(show::summary(&tables, &about))
+    Ok(summary)
+}
+
+fn run_on_slurm(runner: &Runner, arguments: &Arguments, cores: u16) -> Result<()> {
+    let Tasks { models, baselines } = runner.open_tasks()?;
+    if models.is_empty() && baselines.is_empty() {
+        return runner.merge_only().map(drop);
+    }
+    // Tasks read a copy of the experiment, so that a later edit cannot renumber them.
+    let folder =
+        runner.out.join("cache").join(format!("slurm-{}", UNIX_EPOCH.elapsed()?.as_millis()));
+    let copy = folder.join(format!("{}.toml", runner.experiment.name));
+    fewlabel_files::create_folder(&folder)?;
+    fewlabel_files::write_atomically(&copy, runner.experiment.text.as_bytes())?;
+    let mut command = vec![std::env::current_exe()?.into(), "reproduce".into(), copy.into()];
+    command.extend([
+        "--out".into(),
+        runner.out.into(),
+        "--data-dir".into(),
+        arguments.data_dir.clone().into(),
+    ]);
+    command.extend(arguments.only.iter().map(|name| format!("--only={name}").into()));
+    let submission = Submission { folder, command, cores, options: &arguments.sbatch };
+
+    let mut arrays = Vec::new();
+    for (name, tasks) in [("models", &models), ("baselines", &baselines)] {
+        arrays.extend(submission.submit_tasks(name, &Vec::from_iter(tasks.iter().copied()))?);
+    }
+    let logs = submission.folder.display();
+    runner.progress.say(&format!(
+        "Submitted {} tasks, as the job arrays {}. Logs go to {logs}.\n\
+         Waiting for them. If you stop this command, they go on, and their results are merged.",
+        models.len() + baselines.len(),
+        arrays.join(" and ")
+    ));
+    submission.merge_after(&arrays)?;
+    let Tasks { models, baselines } = runner.open_tasks()?;
+    ensure!(
+        models.is_empty() && baselines.is_empty(),
+        "{} of the tasks did not finish; see the logs in {logs}. The same command runs only what is missing",
+        models.len() + baselines.len()
+    );
+    Ok(())
 }
 
 /// A file comes before an embedded experiment, so an edit needs no new build.
@@ -109,10 +176,10 @@ fn every_embedded_experiment_is_valid() {
             methods: baselines::METHODS,
             out,
             only: &[],
-            shard: None,
+            load: &|| bail!("checked"),
             progress,
             on_merge: &|_, _| Ok(()),
         };
-        assert_eq!(runner.run(|| bail!("checked")).unwrap_err().to_string(), "checked", "{name}");
+        assert_eq!(runner.run(None).unwrap_err().to_string(), "checked", "{name}");
     }
 }

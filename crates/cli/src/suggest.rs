@@ -3,8 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use fewlabel_files::write_atomically;
 use fewlabel_pipeline::{LabelsFile, Progress, Project, Values};
-use fewlabel_tables::{Picture, write_atomically};
+use fewlabel_tables::Picture;
 
 use crate::progress::Terminal;
 

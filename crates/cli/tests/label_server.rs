@@ -78,7 +78,7 @@ fn labels(folder: &TempDir) -> String {
 #[test]
 fn kills_lose_no_confirmed_answer() {
     let (folder, mut confirmed) = (project(), 0);
-    for round in 0..20 {
+    for round in 0..50 {
         let server = Server::start(&folder);
         let host = server.host.clone();
         std::thread::scope(|scope| {

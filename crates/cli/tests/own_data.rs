@@ -57,9 +57,7 @@ fn accuracy(predictions: &str) -> f64 {
 #[test]
 fn the_readme_walks_from_a_folder_to_predictions_and_no_command_destroys_labels() {
     let folder = folder_of_scans();
-    let readme =
-        std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../README.md")).unwrap();
-    let commands = readme
+    let commands = include_str!("../README.md")
         .lines()
         .filter_map(|line| line.trim().strip_prefix("fewlabel "))
         .map(|line| line.split(" #").next().unwrap().trim());
@@ -136,6 +134,18 @@ fn a_table_is_named_by_its_ids_and_new_rows_are_matched_by_column() {
     );
     run(&folder, "predict p --labels labels.csv -o out.csv", 0);
     assert!(read(&folder, "out.csv").contains("\n'=2,'=even,"));
+    let many = "far,near\n1050,0.2\n".to_owned() + &"1050,5.2\n".repeat(600_000);
+    std::fs::write(folder.path().join("many.csv"), many).unwrap();
+    run(&folder, "predict p --labels labels.csv --input many.csv -o out.csv", 0);
+    let (out, mut row) = (read(&folder, "out.csv"), 0..);
+    assert!(
+        out.lines().count() == 600_002
+            && out
+                .lines()
+                .skip(1)
+                .all(|line| line.starts_with(&format!("{},", row.next().unwrap())))
+    );
+    assert_eq!(out.lines().filter(|line| line.split(',').nth(1) == Some("odd")).count(), 600_000);
     run(&folder, "predict p --labels labels.csv --input new.tsv -o out.csv", 0);
     assert!(read(&folder, "out.csv").contains("\nq,odd,"));
     assert!(

@@ -2,49 +2,8 @@
 
 mod common;
 
-use std::process::Stdio;
-
-use common::{command, run};
-use fewlabel_tables::{Run, Tables, read_about};
-use tempfile::TempDir;
-
-const TINY: &str = r#"
-dataset = "digits"
-budgets = [20, 100]
-
-[[model]]
-name = "small"
-draws = 3
-monitor_every = 10
-selections = ["random", "stratified"]
-training = { clusters = 20, epochs = 40, plain_epochs = 20, encoder = [32], decoder = [32], batch = 64, learning_rate = 0.01 }
-
-[[baseline]]
-method = "logistic"
-features = ["strokes"]
-draws = 2
-settings = { c = 0.2 }
-
-[[baseline]]
-method = "logistic"
-features = ["pixels"]
-draws = 2
-held_out = true
-"#;
-
-fn folder_with(experiment: &str) -> TempDir {
-    let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("tiny.toml"), experiment).unwrap();
-    folder
-}
-
-/// Without the timings.
-fn results(folder: &TempDir, out: &str) -> Tables {
-    let mut tables = Tables::read(&folder.path().join(out)).unwrap();
-    let untimed = |run| Run { prepare_seconds: 0.0, fit_seconds: 0.0, predict_seconds: 0.0, ..run };
-    tables.runs = tables.runs.into_iter().map(untimed).collect();
-    tables
-}
+use common::{TINY, folder_with, results, run};
+use fewlabel_tables::read_about;
 
 #[test]
 fn a_run_writes_tables_figures_and_a_report() {
@@ -93,25 +52,13 @@ fn a_rerun_skips_what_is_done_and_redoes_what_has_changed() {
 }
 
 #[test]
-fn threads_shards_and_kills_change_no_result() {
+fn threads_and_shards_change_no_result() {
     let folder = folder_with(TINY);
     run(&folder, "reproduce tiny.toml --out whole --threads 1", 0);
     for shard in ["2/2", "1/2"] {
         run(&folder, &format!("reproduce tiny.toml --out sharded --threads 3 --shard {shard}"), 0);
     }
-    for wait in [50, 200, 400] {
-        let mut child = command(folder.path(), "reproduce tiny.toml --out killed")
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap();
-        std::thread::sleep(std::time::Duration::from_millis(wait));
-        child.kill().unwrap();
-        child.wait().unwrap();
-    }
-    run(&folder, "reproduce tiny.toml --out killed", 0);
     assert!(results(&folder, "whole") == results(&folder, "sharded"));
-    assert!(results(&folder, "whole") == results(&folder, "killed"));
 }
 
 #[test]

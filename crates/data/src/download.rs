@@ -6,7 +6,6 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use atomic_write_file::AtomicWriteFile;
 
 use crate::catalogue::Known;
 use crate::idx;
@@ -82,9 +81,7 @@ fn install(source: impl Read, known: &Known, folder: &Path) -> Result<()> {
     let mut bytes = Vec::new();
     source.take(MAX_BYTES).read_to_end(&mut bytes)?;
     known.check(&idx::parse(&bytes[..])?)?;
-    let mut file = AtomicWriteFile::open(folder.join(known.file_name()))?;
-    file.write_all(&bytes)?;
-    Ok(file.commit()?)
+    fewlabel_files::write_atomically(&folder.join(known.file_name()), &bytes)
 }
 
 #[cfg(test)]

@@ -24,25 +24,43 @@ pub struct Idx {
 
 /// Reads a file of unsigned bytes, plain or gzipped.
 pub fn read(path: &Path) -> Result<Idx> {
-    let parsed = File::open(path)
-        .map_err(Into::into)
-        .and_then(|file| parse(BufReader::with_capacity(1 << 16, file)));
-    let idx = parsed.with_context(|| format!("cannot read {}", path.display()))?;
+    let idx = fewlabel_files::reading(path, || {
+        parse(BufReader::with_capacity(1 << 16, File::open(path)?))
+    })?;
     Ok(Idx { path: path.to_owned(), ..idx })
 }
 
-pub(crate) fn parse(mut source: impl BufRead) -> Result<Idx> {
+pub(crate) fn parse(source: impl BufRead) -> Result<Idx> {
+    let (shape, source) = open(source)?;
+    let count = value_count(&shape);
+    ensure!(count <= MAX_VALUES, "its shape {shape:?} is past the limit of {MAX_VALUES} values");
+    let mut values = Vec::new();
+    source.take(count + 1).read_to_end(&mut values).map_err(|error| name_cut(error.into()))?;
+    check_length(values.len() as u64, &shape)?;
+    let mut hasher = Sha256::new_with_prefix([0, 0, UNSIGNED_BYTE, shape.len() as u8]);
+    shape.iter().for_each(|&size| hasher.update((size as u32).to_be_bytes()));
+    let sha256 = hex::encode(hasher.chain_update(&values).finalize());
+    Ok(Idx { path: PathBuf::new(), shape, values, sha256 })
+}
+
+/// The shape, and a reader of the values that follow it.
+pub fn open<'a>(mut source: impl BufRead + 'a) -> Result<(Vec<usize>, Box<dyn Read + 'a>)> {
     let start = source.fill_buf()?;
     refuse_web_page(start)?;
-    let parsed = if start.starts_with(&[0x1f, 0x8b]) {
-        parse_plain(MultiGzDecoder::new(source))
+    let mut source: Box<dyn Read> = if start.starts_with(&[0x1f, 0x8b]) {
+        Box::new(MultiGzDecoder::new(source))
     } else {
-        parse_plain(source)
+        Box::new(source)
     };
-    parsed.map_err(|error| match error.downcast_ref::<std::io::Error>() {
+    Ok((read_shape(&mut source).map_err(name_cut)?, source))
+}
+
+/// Puts an early end of the file into words.
+pub fn name_cut(error: anyhow::Error) -> anyhow::Error {
+    match error.downcast_ref::<std::io::Error>() {
         Some(cause) if cause.kind() == ErrorKind::UnexpectedEof => anyhow!("the file is cut short"),
         _ => error,
-    })
+    }
 }
 
 /// A server that has moved a file often answers with a page, and says that all is well.
@@ -52,7 +70,7 @@ pub(crate) fn refuse_web_page(start: &[u8]) -> Result<()> {
     Ok(())
 }
 
-fn parse_plain(mut source: impl Read) -> Result<Idx> {
+fn read_shape(mut source: impl Read) -> Result<Vec<usize>> {
     let mut magic = [0; 4];
     source.read_exact(&mut magic)?;
     let dimensions = match magic {
@@ -64,25 +82,19 @@ fn parse_plain(mut source: impl Read) -> Result<Idx> {
     };
     let mut sizes = vec![0; 4 * dimensions];
     source.read_exact(&mut sizes)?;
-    let shape: Vec<usize> =
-        sizes.as_chunks().0.iter().map(|&size| u32::from_be_bytes(size) as usize).collect();
-    let count = shape.iter().fold(1_u64, |count, &size| count.saturating_mul(size as u64));
-    ensure!(count <= MAX_VALUES, "its shape {shape:?} is past the limit of {MAX_VALUES} values");
+    Ok(sizes.as_chunks().0.iter().map(|&size| u32::from_be_bytes(size) as usize).collect())
+}
 
-    let mut values = Vec::new();
-    source.take(count + 1).read_to_end(&mut values)?;
-    ensure!(
-        values.len() as u64 >= count,
-        "the file is cut short: it has {} of its {count} values",
-        values.len()
-    );
-    ensure!(
-        values.len() as u64 == count,
-        "it goes on past the {count} values of its shape {shape:?}"
-    );
-    let digest =
-        Sha256::new().chain_update(magic).chain_update(sizes).chain_update(&values).finalize();
-    Ok(Idx { path: PathBuf::new(), shape, values, sha256: hex::encode(digest) })
+fn value_count(shape: &[usize]) -> u64 {
+    shape.iter().fold(1, |count: u64, &size| count.saturating_mul(size as u64))
+}
+
+/// `found` values followed the header.
+pub fn check_length(found: u64, shape: &[usize]) -> Result<()> {
+    let count = value_count(shape);
+    ensure!(found >= count, "the file is cut short: it has {found} of its {count} values");
+    ensure!(found == count, "it goes on past the {count} values of its shape {shape:?}");
+    Ok(())
 }
 
 /// The files in `folder` named by a matching stem and an ending such as `-idx3-ubyte` or

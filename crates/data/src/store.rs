@@ -63,8 +63,7 @@ impl Store {
             if missing.is_empty() {
                 return Ok(());
             }
-            let fetched = std::fs::create_dir_all(folder)
-                .with_context(|| format!("cannot create {}", folder.display()))
+            let fetched = fewlabel_files::create_folder(folder)
                 .and_then(|()| download::fetch(address, &missing, folder, on_bytes));
             if let Err(error) = fetched {
                 failures += &format!("  {error:#}\n");

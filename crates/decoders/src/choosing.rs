@@ -7,7 +7,7 @@ use fewlabel_nn::random::{Generator, SliceRandom};
 use fewlabel_nn::vector::{
     add_scaled, argmax, dot, normalise, row, row_mut, rows, rows_mut, sum_by,
 };
-use fewlabel_nn::vectorised;
+use fewlabel_nn::{kept, vectorised};
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 use rayon::prelude::*;
 
@@ -16,13 +16,13 @@ use crate::{Guess, Pool};
 
 /// Up to so many labels, the chance that a walk between clusters goes on. The first labels must each
 /// count for a whole class, and later ones for a style of it.
-const WALKS: [(usize, f32); 4] = [(24, 0.99), (64, 0.93), (150, 0.85), (usize::MAX, 0.6)];
+const WALKS: [(usize, f32); 3] = [(24, 0.99), (150, 0.93), (usize::MAX, 0.75)];
 /// The walk by which an item is judged typical.
-const TYPICAL_WALK: usize = 2;
+const TYPICAL_WALK: f32 = 0.85;
 /// Even a settled cluster is worth this much of a wholly doubtful one.
-const LEAST_DOUBT: f32 = 0.05;
+const LEAST_DOUBT: f32 = 0.02;
 /// The worth of one more label near others, against that of a first.
-const SECOND_OPINION: f32 = 0.1;
+const SECOND_OPINION: f32 = 0.4;
 /// An item is drawn from this many of its cluster's most typical.
 const TYPICAL: usize = 3;
 /// Among more picks than this, one bad pick matters little.
@@ -39,7 +39,7 @@ pub struct Chooser<'a> {
 impl<'a> Chooser<'a> {
     pub fn new(pool: &'a Pool) -> Self {
         let memberships = &pool.memberships;
-        let similarity = similarity(pool, WALKS[TYPICAL_WALK].1);
+        let similarity = similarity(pool, TYPICAL_WALK);
         let mut members = vec![Vec::new(); similarity.nrows()];
         let mut centres = Array2::zeros((members.len(), pool.points.ncols()));
         for (item, point) in rows(pool.points.view()).enumerate() {
@@ -51,10 +51,11 @@ impl<'a> Chooser<'a> {
         rows_mut(centres.view_mut()).for_each(normalise);
         members.par_iter_mut().enumerate().for_each(|(cluster, items)| {
             // A typical item is near the centre, and all models put its neighbours here too.
+            let alike = row(similarity.view(), cluster);
             let agreement = |item: u32| {
                 memberships
                     .of(item as usize)
-                    .map(|(other, share)| share * similarity[[cluster, other]])
+                    .map(|(other, share)| share * alike[other])
                     .sum::<f32>()
             };
             let depths = items.iter().map(|&item| {
@@ -100,7 +101,7 @@ impl<'a> Chooser<'a> {
     ) -> Vec<usize> {
         let walk = WALKS.partition_point(|walk| walk.0 < asked.len().saturating_add(count));
         let similarities =
-            self.similarities[walk].get_or_init(|| similarity(self.pool, WALKS[walk].1)).view();
+            kept(&self.similarities[walk], || similarity(self.pool, WALKS[walk].1)).view();
         let worth =
             guesses.map_or_else(|| self.pool.weights.to_vec(), |guesses| self.doubt(guesses));
         let second_opinion = if guesses.is_some() { SECOND_OPINION } else { 1e-3 };

@@ -1,4 +1,4 @@
-//! Kernel ridge regression on points of unit length, with the kernel exp(2 (cosine - 1)).
+//! Kernel ridge regression on points of unit length, with the kernel exp(1.3 (cosine - 1)).
 
 use fewlabel_nn::vector::exp;
 use fewlabel_nn::{aligned_matrix, map_blocks, multiply, product, vectorised};
@@ -6,8 +6,8 @@ use ndarray::{Array2, ArrayView2, ArrayViewMut2};
 
 use crate::solver;
 
-const SHARPNESS: f32 = 2.0;
-const RIDGE: f32 = 0.3;
+const SHARPNESS: f32 = 1.3;
+const RIDGE: f32 = 0.15;
 const TOLERANCE: f32 = 1e-2;
 
 pub(crate) struct KernelRidge {

@@ -3,13 +3,13 @@
 use std::sync::OnceLock;
 
 use fewlabel_features::{Graph, Neighbours};
-use fewlabel_nn::product;
+use fewlabel_nn::{kept, product};
 use ndarray::{Array1, Array2, Axis};
 
 use crate::Memberships;
 
 /// The chance that a label takes one more step between overlapping clusters.
-const SPREAD_STEP: f32 = 0.5;
+const SPREAD_STEP: f32 = 0.6;
 
 pub struct Pool {
     pub memberships: Memberships,
@@ -20,9 +20,8 @@ pub struct Pool {
     pub cluster_trust: f32,
     /// Each cluster's share of the items.
     pub(crate) weights: Array1<f32>,
-    pub(crate) reach: Array2<f32>,
-    /// Replaces each item's value by the mean of its neighbours'.
-    pub(crate) averaging: Graph,
+    reach: OnceLock<Array2<f32>>,
+    averaging: OnceLock<Graph>,
     weighted_graph: OnceLock<Graph>,
 }
 
@@ -35,8 +34,8 @@ impl Pool {
     ) -> Self {
         let weights = memberships.overlap.sum_axis(Axis(1)) + 1e-3 / memberships.items() as f32;
         Self {
-            reach: reach(&memberships.overlap, &weights, SPREAD_STEP),
-            averaging: Graph::symmetric(neighbours.rows.view(), |_, _| 1.0).into_averaging(),
+            reach: OnceLock::new(),
+            averaging: OnceLock::new(),
             weighted_graph: OnceLock::new(),
             memberships,
             points,
@@ -50,8 +49,19 @@ impl Pool {
         self.points.nrows()
     }
 
+    pub(crate) fn reach(&self) -> &Array2<f32> {
+        kept(&self.reach, || reach(&self.memberships.overlap, &self.weights, SPREAD_STEP))
+    }
+
+    /// Replaces each item's value by the mean of its neighbours'.
+    pub(crate) fn averaging(&self) -> &Graph {
+        kept(&self.averaging, || {
+            Graph::symmetric(self.neighbours.rows.view(), |_, _| 1.0).into_averaging()
+        })
+    }
+
     pub(crate) fn weighted_graph(&self) -> &Graph {
-        self.weighted_graph.get_or_init(|| self.neighbours.graph())
+        kept(&self.weighted_graph, || self.neighbours.graph())
     }
 }
 

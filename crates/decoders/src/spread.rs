@@ -14,7 +14,7 @@ use crate::propagation::propagate;
 use crate::votes::{Votes, weight};
 use crate::{Beliefs, Labels, Pool};
 
-const AVERAGING_ROUNDS: usize = 4;
+const AVERAGING_ROUNDS: usize = 6;
 /// Up to this size, clusters rest on few items, and graph propagation gets half of the say.
 const SMALL_POOL: usize = 20_000;
 const PROPAGATION_TOLERANCE: f32 = 3e-3;
@@ -134,7 +134,7 @@ fn item_scores(pool: &Pool, table: ArrayView2<f32>) -> Array2<f32> {
     );
     // In a small pool a few steps would cross whole classes.
     for _ in 0..if pool.items() <= SMALL_POOL { 1 } else { AVERAGING_ROUNDS } {
-        pool.averaging.multiply(spare.view_mut(), scores.view());
+        pool.averaging().multiply(spare.view_mut(), scores.view());
         std::mem::swap(&mut scores, &mut spare);
     }
     scores

@@ -15,7 +15,7 @@ const OPEN_MIND: f32 = 0.05;
 const LEAST_WEIGHT: f32 = 0.05;
 /// A class that won more items by luck of the draw has its votes divided by this power of its
 /// share. At 0 the label counts would be taken at face value, and at 1 ignored.
-const LUCK_DAMPING: f32 = 0.5;
+const LUCK_DAMPING: f32 = 0.8;
 const SHARPENING: f32 = 1.5;
 const SHARE_ROUNDS: usize = 50;
 
@@ -29,7 +29,7 @@ pub(crate) struct Votes {
 impl Votes {
     /// `places` are the labels of `rows`, each below `classes`.
     pub fn count(pool: &Pool, rows: &[usize], places: &[usize], classes: usize) -> Self {
-        let memberships = &pool.memberships;
+        let (memberships, reach) = (&pool.memberships, pool.reach());
         let density_of = |suspicion: &[f32]| {
             let mut votes = Array2::zeros((pool.weights.len(), classes));
             for ((&item, &place), &suspicion) in rows.iter().zip(places).zip(suspicion) {
@@ -37,14 +37,14 @@ impl Votes {
                     votes[[cluster, place]] += weight(suspicion) * share
                 });
             }
-            product(pool.reach.view(), votes.view())
+            product(reach.view(), votes.view())
         };
         let mut counts = vec![0; classes];
         places.iter().for_each(|&place| counts[place] += 1);
         let own_density = |&item: &usize| {
             let pairs =
                 memberships.of(item).flat_map(|a| memberships.of(item).map(move |b| (a, b)));
-            pairs.map(|(a, b)| a.1 * b.1 * pool.reach[[a.0, b.0]]).sum::<f32>()
+            pairs.map(|(a, b)| a.1 * b.1 * reach[[a.0, b.0]]).sum::<f32>()
         };
         let own: Vec<f32> = rows.par_iter().map(own_density).collect();
 
@@ -108,7 +108,10 @@ fn normalised(mut table: Array2<f32>) -> Array2<f32> {
 fn known_shares_are_imposed_on_the_table() {
     use ndarray::array;
     let posterior = array![[0.9, 0.1], [0.6, 0.4], [0.3, 0.7], [0.2, 0.8]];
-    let memberships = crate::Memberships::new(&[crate::Mixture::new(posterior.view())]);
+    let memberships =
+        crate::Memberships::new(vec![crate::Mixture::new(posterior.view(), |rows| {
+            rows.to_owned()
+        })]);
     let neighbours = fewlabel_features::nearest_neighbours(posterior.view(), 1);
     let pool = Pool::new(memberships, posterior, neighbours, 1.0);
     let table =

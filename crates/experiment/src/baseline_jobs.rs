@@ -2,9 +2,9 @@
 
 use std::sync::Mutex;
 
+use crate::features::FeatureKind;
 use anyhow::{Context, Result};
 use fewlabel_baseline::{Baseline, Items, Method, Prepared};
-use fewlabel_features::FeatureKind;
 use fewlabel_tables::{Run, Tables};
 use ndarray::s;
 use rayon::prelude::*;

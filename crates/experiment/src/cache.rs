@@ -4,9 +4,14 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use fewlabel_tables::{Tables, write_atomically};
+use fewlabel_files::write_atomically;
+use fewlabel_tables::Tables;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
+
+/// The release since which equal settings give equal results. Raising it retires every job file
+/// and every checkpoint.
+const ALGORITHMS: &str = "0.1.0";
 
 pub(crate) struct Cache {
     folder: PathBuf,
@@ -18,14 +23,18 @@ pub(crate) struct JobFile(PathBuf);
 
 impl Cache {
     pub fn open(folder: &Path, dataset: &fewlabel_data::Dataset) -> Result<Self> {
-        std::fs::create_dir_all(folder)
-            .with_context(|| format!("cannot create {}", folder.display()))?;
+        fewlabel_files::create_folder(folder)?;
+        fewlabel_files::check_writable(&folder.join("job"))?;
         Ok(Self { folder: folder.to_owned(), data: json!([dataset.name, dataset.checksum]) })
     }
 
     pub fn path(&self, title: &str, key: &Value, extension: &str) -> PathBuf {
-        let digest = Sha256::digest(json!([env!("CARGO_PKG_VERSION"), self.data, key]).to_string());
+        let digest = Sha256::digest(json!([ALGORITHMS, self.data, key]).to_string());
         self.folder.join(format!("{title}-{}.{extension}", hex::encode(&digest[..10])))
+    }
+
+    pub fn lock_tables(&self) -> Result<std::fs::File> {
+        fewlabel_files::lock(&self.folder.join("tables"), || {})
     }
 
     pub fn job(&self, title: &str, key: &Value) -> JobFile {

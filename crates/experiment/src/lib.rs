@@ -5,6 +5,8 @@ mod baseline_jobs;
 mod cache;
 mod claims;
 mod draws;
+mod features;
+mod merging;
 mod model_jobs;
 mod plan;
 mod runner;
@@ -15,5 +17,5 @@ mod study;
 mod summary;
 mod workbench;
 
-pub use runner::{Runner, Shard};
+pub use runner::{Runner, Shard, Tasks};
 pub use settings::Experiment;

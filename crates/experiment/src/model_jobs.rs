@@ -30,7 +30,7 @@ pub(crate) struct ModelJob<'a> {
 
 impl ModelJob<'_> {
     /// All that decides the trained weights.
-    fn weights_key(&self) -> Value {
+    pub fn weights_key(&self) -> Value {
         json!([self.settings, self.entry.features, self.entry.held_out, self.seed])
     }
 
@@ -96,14 +96,20 @@ impl ModelJob<'_> {
     fn train_and_score(&self, bench: &Workbench, on_curve: &dyn Fn() -> Result<()>) -> Result<()> {
         let (entry, title) = (self.entry, self.title());
         let split = bench.split(entry.held_out);
+        let path = bench.cache.path("model", &self.weights_key(), "safetensors");
+        let _turn = fewlabel_files::lock(&path, || {
+            bench.progress.say(&format!("{title}: waiting for another run, which is training it"))
+        })?;
+        if self.file(bench).is_done() {
+            return Ok(());
+        }
         let features = bench.features(entry.features, entry.held_out)?;
         let items = features.view();
-        let path = bench.cache.path("model", &self.weights_key(), "safetensors");
         let data = format!("{} of {}", entry.features.name(), bench.dataset.checksum);
         let training = Training {
             title: &title,
             settings: &self.settings,
-            features: entry.features,
+            search_width: entry.features.search_width(),
             seed: self.seed,
             checkpoint: Some(Checkpoint { path: &path, data: &data }),
             progress: bench.progress,

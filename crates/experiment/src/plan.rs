@@ -1,7 +1,10 @@
 //! The jobs that an experiment stands for.
 
+use std::collections::HashMap;
+
 use anyhow::{Context, Result, ensure};
 use fewlabel_baseline::Method;
+use serde_json::{Value, json};
 
 use crate::Experiment;
 use crate::baseline_jobs::{BaselineGroup, Fit};
@@ -21,6 +24,10 @@ pub(crate) struct Planned<'a> {
     /// Its method and its variant.
     pub names: [&'a str; 2],
     pub file: JobFile,
+    /// Among all jobs.
+    pub place: usize,
+    /// Jobs that share a trained model or a preparation have the same task.
+    pub task: usize,
     pub job: Job<'a>,
 }
 
@@ -119,25 +126,33 @@ impl<'a> Plan<'a> {
 
     /// Every job, in the order of the tables' rows.
     pub fn jobs(&self, bench: &Workbench) -> Vec<Planned<'_>> {
-        let models = self.models.iter().map(|job| Planned {
-            names: [METHOD, &job.entry.name],
-            file: job.file(bench),
-            job: Job::Model(job),
+        let spreads = self.spreads.iter().map(|job| {
+            (
+                [METHOD, &job.entry.name],
+                job.file(bench),
+                Job::Spread(job),
+                json!([job.entry.name, job.seed]),
+            )
         });
-        let spreads = self.spreads.iter().map(|job| Planned {
-            names: [METHOD, &job.entry.name],
-            file: job.file(bench),
-            job: Job::Spread(job),
+        let models = self.models.iter().map(|job| {
+            ([METHOD, &job.entry.name], job.file(bench), Job::Model(job), job.weights_key())
         });
         let fits = self.fits.iter().map(|fit| {
-            let entry = self.groups[fit.group].entry;
-            Planned {
-                names: [&entry.method, entry.variant()],
-                file: fit.file.clone(),
-                job: Job::Fit(fit),
-            }
+            let BaselineGroup { entry, baseline, .. } = &self.groups[fit.group];
+            let draw = (!baseline.learns_from_pool()).then_some(fit.draw);
+            (
+                [&entry.method, entry.variant()],
+                fit.file.clone(),
+                Job::Fit(fit),
+                json!([fit.group, draw]),
+            )
         });
-        spreads.chain(models).chain(fits).collect()
+        let mut tasks = HashMap::new();
+        let number = |(place, (names, file, job, shared)): (usize, (_, _, _, Value))| {
+            let next = tasks.len();
+            Planned { names, file, job, place, task: *tasks.entry(shared).or_insert(next) }
+        };
+        spreads.chain(models).chain(fits).enumerate().map(number).collect()
     }
 }
 

@@ -2,10 +2,10 @@
 
 use std::collections::HashSet;
 
+use crate::features::FeatureKind;
 use anyhow::{Context, Result, ensure};
 use fewlabel_data::Dataset;
 use fewlabel_decoders::Decoder;
-use fewlabel_features::FeatureKind;
 use fewlabel_nn::random::{Rng, stream};
 use serde::{Deserialize, Serialize};
 
@@ -20,7 +20,7 @@ pub struct Experiment {
     #[serde(skip)]
     pub name: String,
     #[serde(skip)]
-    pub(crate) text: String,
+    pub text: String,
     #[serde(default)]
     pub(crate) description: String,
     /// A named set, or a folder of IDX files.

@@ -12,6 +12,7 @@ use serde_json::json;
 
 use crate::cache::JobFile;
 use crate::draws::Selection;
+use crate::features::FeatureKind;
 use crate::model_jobs::METHOD;
 use crate::scoring::timed;
 use crate::settings::SpreadEntry;
@@ -57,7 +58,7 @@ impl SpreadJob<'_> {
     pub fn file(&self, bench: &Workbench) -> JobFile {
         bench.cache.job(
             &self.entry.name,
-            &json!([self.entry, self.seed, self.budgets, self.headline_labels]),
+            &json!([Project::RECIPE, self.entry, self.seed, self.budgets, self.headline_labels]),
         )
     }
 
@@ -103,7 +104,7 @@ impl Trial<'_> {
         let run = Run {
             method: METHOD.into(),
             variant: format!("{}{suffix}", self.job.entry.name),
-            features: choices.features.to_string(),
+            features: FeatureKind::Refined.name().into(),
             n_clusters: Some(choices.clusters),
             epoch: Some(choices.epochs),
             decoder: Some("spread".into()),

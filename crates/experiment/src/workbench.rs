@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
+use crate::features::FeatureKind;
 use anyhow::Result;
 use fewlabel_data::Dataset;
 use fewlabel_decoders::Labels;
-use fewlabel_features::{Extractor, FeatureKind};
 use fewlabel_pipeline::Progress;
-use ndarray::{Array2, s};
+use ndarray::Array2;
 
 use crate::cache::Cache;
 
@@ -65,17 +65,15 @@ impl<'a> Workbench<'a> {
         Split { dataset: self.dataset, held_out }
     }
 
-    /// Features of all items, from an extractor that has seen only the pool.
+    /// Features of all items, learnt from the pool alone.
     pub fn features(&self, kind: FeatureKind, held_out: bool) -> Result<Arc<Array2<f32>>> {
-        // Only stroke features are fitted, so the others serve both splits.
-        let key = (kind, held_out && kind == FeatureKind::Strokes);
+        // Features that are not fitted serve both splits.
+        let key = (kind, held_out && kind.is_fitted());
         if let Some(features) = self.features.lock().expect("no panic under the lock").get(&key) {
             return Ok(features.clone());
         }
-        let images = self.dataset.images.view();
-        let extractor =
-            Extractor::fit(kind, images.slice(s![..self.split(held_out).pool_size(), ..]))?;
-        let features = Arc::new(extractor.extract(images));
+        let features =
+            Arc::new(kind.extract(self.dataset.images.view(), self.split(held_out).pool_size())?);
         self.features.lock().expect("no panic under the lock").insert(key, features.clone());
         Ok(features)
     }

@@ -1,11 +1,12 @@
 //! The neighbour graph, made symmetric, as a sparse matrix.
 
-use fewlabel_nn::vector::{add_scaled, rows_mut};
+use fewlabel_nn::vector::{add_scaled, prefetch};
 use fewlabel_nn::vectorised;
 use ndarray::{ArrayView2, ArrayViewMut2, Axis};
 use rayon::prelude::*;
 
 const BLOCK_ROWS: usize = 1024;
+const LOOK_AHEAD: usize = 3;
 
 /// A matrix W of edge weights, by compressed rows.
 #[derive(Clone, Debug)]
@@ -91,27 +92,45 @@ impl Graph {
 
     /// `out = W · values`. It is fastest when the width is a multiple of 16.
     pub fn multiply(&self, mut out: ArrayViewMut2<f32>, values: ArrayView2<f32>) {
-        const LANES: usize = 16;
         let width = values.ncols();
         let values = values.to_slice().expect("a contiguous matrix");
         let blocks = out.axis_chunks_iter_mut(Axis(0), BLOCK_ROWS).into_par_iter();
-        blocks.enumerate().for_each(|(block, out)| {
+        blocks.enumerate().for_each(|(block, mut out)| {
+            let out = out.as_slice_mut().expect("a contiguous matrix");
             vectorised! {
-                for (offset, out) in rows_mut(out).enumerate() {
-                    let edges = self.edges(block * BLOCK_ROWS + offset);
-                    let (whole, rest) = out.as_chunks_mut::<LANES>();
-                    for (index, out) in whole.iter_mut().enumerate() {
-                        let mut total = [0.0; LANES];
-                        for &(other, weight) in edges {
-                            add_scaled(&mut total, weight, &values[other as usize * width + index * LANES..][..LANES]);
+                for (item, out) in (block * BLOCK_ROWS..).zip(out.chunks_exact_mut(width)) {
+                    // Rows lie all over the memory, so those of a later item are sent for now.
+                    if width >= 16 && item + LOOK_AHEAD < self.items() {
+                        for &(other, _) in self.edges(item + LOOK_AHEAD) {
+                            prefetch(&values[other as usize * width..][..width.min(32)]);
                         }
-                        *out = total;
                     }
-                    for (column, out) in (whole.len() * LANES..).zip(rest) {
-                        *out = edges.iter().map(|&(other, weight)| weight * values[other as usize * width + column]).sum();
-                    }
+                    let edges = self.edges(item);
+                    let done = mix::<32>(out, 0, edges, values);
+                    let done = mix::<16>(out, done, edges, values);
+                    mix::<1>(out, done, edges, values);
                 }
             }
         });
     }
+}
+
+/// Fills `out` from the column `first` on, `LANES` at a time, and returns the first column left.
+#[inline(always)]
+fn mix<const LANES: usize>(
+    out: &mut [f32],
+    mut first: usize,
+    edges: &[(u32, f32)],
+    values: &[f32],
+) -> usize {
+    let width = out.len();
+    for out in out[first..].as_chunks_mut::<LANES>().0 {
+        let mut total = [0.0; LANES];
+        for &(other, weight) in edges {
+            add_scaled(&mut total, weight, &values[other as usize * width + first..][..LANES]);
+        }
+        *out = total;
+        first += LANES;
+    }
+    first
 }

@@ -1,14 +1,16 @@
-//! From images to the vectors that models see, and the geometry of those vectors: PCA, k-means
-//! and the neighbour graph. Nothing here sees a label.
+//! From images to the vectors that models see, and the geometry of those vectors: PCA, a learnt
+//! metric, k-means and the neighbour graph. Nothing here sees a label.
 
-mod extractor;
 mod graph;
 pub mod kmeans;
+mod metric;
 mod neighbours;
 mod pca;
 pub mod strokes;
 
-pub use extractor::{Extractor, FeatureKind};
 pub use graph::Graph;
-pub use neighbours::{NeighbourIndex, Neighbours, keep_best, nearest_neighbours, unit_rows};
+pub use metric::neighbour_metric;
+pub use neighbours::{
+    NeighbourIndex, Neighbours, into_unit_rows, keep_best, nearest_neighbours, unit_rows,
+};
 pub use pca::Pca;

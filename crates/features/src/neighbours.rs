@@ -38,18 +38,27 @@ impl Neighbours {
         Graph::symmetric(self.rows.view(), |item, rank| self.weight(item, rank))
     }
 
+    /// A query's neighbours, with weights that sum to 1.
+    pub fn shares(&self, query: usize) -> impl Iterator<Item = (usize, f32)> {
+        let weights: Vec<f32> =
+            (0..self.rows.ncols()).map(|rank| self.weight(query, rank)).collect();
+        let total: f32 = weights.iter().sum();
+        row(self.rows.view(), query)
+            .iter()
+            .zip(weights)
+            .map(move |(&other, weight)| (other as usize, weight / total))
+    }
+
     /// Adds to each query's row of `out` the weighted mean of its neighbours' rows of `values`.
-    pub fn mix(&self, out: ArrayViewMut2<f32>, values: ArrayView2<f32>) {
-        for (query, (out, neighbours)) in rows_mut(out).zip(rows(self.rows.view())).enumerate() {
-            let weights: Vec<f32> =
-                (0..neighbours.len()).map(|rank| self.weight(query, rank)).collect();
-            let total: f32 = weights.iter().sum();
+    pub fn mix(&self, mut out: ArrayViewMut2<f32>, values: ArrayView2<f32>) {
+        out.outer_iter_mut().into_par_iter().enumerate().for_each(|(query, out)| {
+            let (out, shares) = (out.into_slice().expect("contiguous rows"), self.shares(query));
             vectorised! {
-                for (&neighbour, weight) in neighbours.iter().zip(weights) {
-                    add_scaled(out, weight / total, row(values, neighbour as usize));
+                for (neighbour, share) in shares {
+                    add_scaled(out, share, row(values, neighbour));
                 }
             }
-        }
+        });
     }
 }
 
@@ -192,12 +201,16 @@ pub fn keep_best(best: &mut [(f32, u32)], scores: &[f32], name: impl Fn(usize) -
 }
 
 pub fn unit_rows(points: ArrayView2<f32>) -> Array2<f32> {
-    map_blocks(points, points.ncols(), |block, mut out| {
-        out.assign(&block);
+    into_unit_rows(map_blocks(points, points.ncols(), |block, mut out| out.assign(&block)))
+}
+
+pub fn into_unit_rows(mut points: Array2<f32>) -> Array2<f32> {
+    points.axis_chunks_iter_mut(Axis(0), QUERY_BLOCK).into_par_iter().for_each(|block| {
         vectorised! {
-            for row in rows_mut(out) {
+            for row in rows_mut(block) {
                 normalise(row);
             }
         }
-    })
+    });
+    points
 }

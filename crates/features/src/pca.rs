@@ -27,7 +27,14 @@ pub struct Pca {
 impl Pca {
     /// Keeps at most `components` axes.
     pub fn fit(items: ArrayView2<f32>, components: usize) -> Result<Self> {
-        Self::fit_sample(items.select(Axis(0), &Self::sample_rows(items.dim())), components)
+        let chosen = Self::sample_rows(items.dim());
+        let mut sample = Array2::zeros((chosen.len(), items.ncols()));
+        sample
+            .axis_iter_mut(Axis(0))
+            .into_par_iter()
+            .zip(&chosen)
+            .for_each(|(mut row, &item)| row.assign(&items.row(item)));
+        Self::fit_sample(sample, components)
     }
 
     /// The rows to fit on: all of a small input, else a fixed random choice.
@@ -36,7 +43,7 @@ impl Pca {
     }
 
     /// Fits on all of `sample`.
-    pub fn fit_sample(mut sample: Array2<f32>, components: usize) -> Result<Self> {
+    pub(crate) fn fit_sample(mut sample: Array2<f32>, components: usize) -> Result<Self> {
         ensure!(components > 0, "at least one principal component is needed");
         let (count, width) = sample.dim();
         let mean = sample.mean_axis(Axis(0)).context("there are no items")?;
@@ -80,7 +87,7 @@ impl Pca {
 }
 
 /// The eigenvalues, descending, and the eigenvectors of `rows`ᵀ `rows` / their number.
-fn decompose(rows: ArrayView2<f32>) -> Result<(Array1<f64>, Array2<f64>)> {
+pub(crate) fn decompose(rows: ArrayView2<f32>) -> Result<(Array1<f64>, Array2<f64>)> {
     let (count, width) = rows.dim();
     let scatter_of = |part: ArrayView2<f32>| {
         let mut scatter = Array2::zeros((width, width));

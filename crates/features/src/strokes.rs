@@ -64,6 +64,15 @@ pub fn stroke_features(images: ArrayView2<u8>, out: ArrayViewMut2<f32>) {
     }
 }
 
+/// Raises a row of [`stroke_features`] to the power 3/4, so that faint edges count for more.
+#[inline(always)]
+pub fn flatten(features: &mut [f32]) {
+    for value in features.iter_mut() {
+        *value = (*value * value.sqrt()).sqrt();
+    }
+    normalise(features);
+}
+
 /// The centre of a pixel, where the image runs from -1 to 1.
 #[inline(always)]
 fn coordinate(pixel: usize) -> f32 {

@@ -1,6 +1,6 @@
 //! PCA, k-means, neighbours and the graph, against brute force and known answers.
 
-use fewlabel_features::{Graph, NeighbourIndex, Pca, kmeans, nearest_neighbours};
+use fewlabel_features::{Graph, NeighbourIndex, Pca, kmeans, nearest_neighbours, neighbour_metric};
 use fewlabel_nn::random::{fill_normal, stream};
 use ndarray::{Array2, Axis, array};
 use proptest::prelude::*;
@@ -84,6 +84,26 @@ fn pca_of_wide_items_keeps_their_distances_even_with_few_items() {
         };
         assert!((1..count).all(|item| (stretch(0, item) / stretch(0, 1) - 1.0).abs() < 1e-3));
     }
+}
+
+#[test]
+fn the_metric_shrinks_noise_and_keeps_the_gaps_between_clouds() {
+    // 64 tight clouds on the corners of a cube in the first 6 columns; the other 30 are noise.
+    let noise = normal(8000, 36, 0);
+    let corner = |item: usize, column: usize| if item >> column & 1 == 1 { 1.0 } else { -1.0 };
+    let points = Array2::from_shape_fn(noise.dim(), |(item, column)| match column {
+        ..6 => corner(item, column) + 0.05 * noise[[item, column]],
+        _ => 0.6 * noise[[item, column]],
+    });
+    let purity = |points: &Array2<f32>| {
+        let near = nearest_neighbours(points.view(), 10).rows;
+        near.indexed_iter().filter(|&((item, _), &other)| other as usize % 64 == item % 64).count()
+            as f32
+            / near.len() as f32
+    };
+    let metric = neighbour_metric(points.view(), 36).unwrap();
+    let (before, after) = (purity(&points), purity(&points.dot(&metric)));
+    assert!(before < 0.8 && after > 0.95, "{before} to {after}");
 }
 
 #[test]

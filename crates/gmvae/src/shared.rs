@@ -3,7 +3,9 @@
 //! The best q(c|x) is then softmax(-KL(q(z|x) ‖ p(z|c))), and an item's loss is
 //! reconstruction - ln Σ_c exp(-KL_c) + ln K.
 
-use fewlabel_nn::vector::{add_scaled, dot, exp, gather, row, rows, rows_mut, softmax, sum};
+use fewlabel_nn::vector::{
+    add_scaled, dot, exp, gather, prefetch, row, rows, rows_mut, softmax, sum,
+};
 use fewlabel_nn::{SHARD_ROWS, Tape, aligned_matrix, multiply, vectorised};
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, s};
 use rayon::prelude::*;
@@ -232,6 +234,7 @@ impl Shard {
         let samples =
             rows_mut(self.decoder.start(encoded.nrows())).zip(rows_mut(self.deviations.view_mut()));
         for (item, ((z, deviation), encoded)) in (first..).zip(samples.zip(rows(encoded))) {
+            prefetch(row(batch.items, batch.targets[item] as usize));
             (batch.noise)(item, 0, deviation);
             let (mean, logvar) = encoded.split_at(z.len());
             vectorised! {

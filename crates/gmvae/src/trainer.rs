@@ -6,8 +6,8 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use fewlabel_features::nearest_neighbours;
 use fewlabel_nn::Adam;
-use fewlabel_nn::random::{Generator, Rng, SliceRandom, fill_normal, stream};
-use ndarray::{Array1, Array2, ArrayView2, s};
+use fewlabel_nn::random::{Generator, Rng, SliceRandom, fill_normal, sample, stream};
+use ndarray::{ArcArray2, Array1, ArrayView2, Axis, s};
 use serde::{Deserialize, Serialize};
 
 use crate::{Batch, Likelihood, Model, Objective, Pass, Settings, Targets, Terms};
@@ -33,12 +33,13 @@ pub(crate) struct Record {
 pub struct Trainer<'a> {
     items: ArrayView2<'a, f32>,
     search_width: usize,
+    placing_sample: usize,
     pub(crate) seed: u64,
     pub(crate) model: Model,
     pub(crate) adam: Adam,
     pub(crate) record: Record,
     /// (items, neighbours): the rows that a target is drawn from, once they are known.
-    pub(crate) neighbours: Option<Array2<u32>>,
+    pub(crate) neighbours: Option<ArcArray2<u32>>,
     pass: Box<dyn Pass>,
     gradient: Array1<f32>,
     /// The order of the items, and the epoch that it is for.
@@ -65,6 +66,7 @@ impl<'a> Trainer<'a> {
         Ok(Self {
             items,
             search_width: items.ncols(),
+            placing_sample: usize::MAX,
             seed,
             adam: Adam::with_rates(model.layout(), |name| model.architecture.rate_factor(name)),
             record,
@@ -83,8 +85,13 @@ impl<'a> Trainer<'a> {
     }
 
     /// Spares the search for neighbour targets: `rows` has those of each item.
-    pub fn with_neighbours(self, rows: Array2<u32>) -> Self {
+    pub fn with_neighbours(self, rows: ArcArray2<u32>) -> Self {
         Self { neighbours: Some(rows), ..self }
+    }
+
+    /// Places the clusters by at most `count` random items.
+    pub fn with_placing_sample(self, count: usize) -> Self {
+        Self { placing_sample: count, ..self }
     }
 
     pub fn model(&self) -> &Model {
@@ -189,9 +196,17 @@ impl<'a> Trainer<'a> {
         self.record.epochs.push(Terms::default());
         let &Settings { objective, plain_epochs, targets, neighbours, .. } = self.model.settings();
         if objective == Objective::Shared && epoch == plain_epochs {
-            self.model.place_clusters(self.items, &mut self.generator(Purpose::Placing, 0));
+            let (count, generator) = (self.items.nrows(), &mut self.generator(Purpose::Placing, 0));
+            let few = (count > self.placing_sample).then(|| {
+                self.items.select(Axis(0), &sample(count, self.placing_sample, generator))
+            });
+            self.model.place_clusters(
+                few.as_ref().map_or(self.items.view(), |few| few.view()),
+                generator,
+            );
         }
-        let search = |points: ArrayView2<f32>| Some(nearest_neighbours(points, neighbours).rows);
+        let search =
+            |points: ArrayView2<f32>| Some(nearest_neighbours(points, neighbours).rows.into());
         match targets {
             Targets::Neighbours if self.neighbours.is_none() => {
                 self.neighbours = search(self.items.slice(s![.., ..self.search_width]));

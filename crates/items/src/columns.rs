@@ -4,7 +4,7 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result, bail, ensure};
-use ndarray::{Array2, ArrayView1, Axis};
+use ndarray::{Array2, ArrayView1, ArrayView2};
 
 use crate::{Items, Names, ReadOptions, Values};
 
@@ -26,15 +26,18 @@ pub(crate) enum Kind {
     Other,
 }
 
+#[derive(Clone)]
 pub(crate) struct Column {
     pub name: String,
     pub kind: Kind,
 }
 
 /// Places among a table's columns.
-pub(crate) struct Choice<'a> {
-    columns: &'a [Column],
-    options: &'a ReadOptions,
+pub(crate) struct Choice {
+    pub columns: Vec<Column>,
+    options: ReadOptions,
+    /// The places among `features` that are used, once the first batch has decided.
+    kept: Option<Vec<usize>>,
     pub id: Option<usize>,
     pub features: Vec<usize>,
     pub notes: Vec<String>,
@@ -54,9 +57,9 @@ fn listed<'a>(names: impl ExactSizeIterator<Item = &'a str>) -> String {
         + &if rest > 0 { format!(" and {rest} more") } else { String::new() }
 }
 
-impl<'a> Choice<'a> {
+impl Choice {
     /// By names and kinds, before the values are read.
-    pub fn new(columns: &'a [Column], options: &'a ReadOptions) -> Result<Self> {
+    pub fn new(columns: &[Column], options: &ReadOptions) -> Result<Self> {
         let mut places = HashMap::new();
         for (place, column) in columns.iter().enumerate().rev() {
             let twin = places.insert(column.name.clone(), place);
@@ -77,8 +80,14 @@ impl<'a> Choice<'a> {
                 )
             })
         };
-        let mut choice =
-            Self { columns, options, id: None, features: Vec::new(), notes: Vec::new() };
+        let mut choice = Self {
+            columns: columns.to_vec(),
+            options: options.clone(),
+            kept: None,
+            id: None,
+            features: Vec::new(),
+            notes: Vec::new(),
+        };
         if !options.only_columns.is_empty() {
             choice.id = options.id_column.as_ref().and_then(|name| find(name).ok());
             choice.features = options.only_columns.iter().map(find).collect::<Result<_>>()?;
@@ -160,48 +169,79 @@ impl<'a> Choice<'a> {
     /// `values` has the numbers of the features, and `ids` those of the id column. `place_of` tells
     /// where in the file a row is.
     pub fn finish(
-        mut self,
+        &mut self,
         mut values: Array2<f32>,
         ids: Vec<String>,
         place_of: impl Fn(usize) -> String,
     ) -> Result<Items> {
         ensure!(values.nrows() > 0, "it has no items");
-        if self.options.only_columns.is_empty()
-            && self.features.iter().all(|&place| self.columns[place].kind == Kind::Number)
-        {
-            values = self.drop_suspects(values)?;
+        if self.kept.is_none() {
+            let is_given = !self.options.only_columns.is_empty();
+            let are_plain =
+                self.features.iter().all(|&place| self.columns[place].kind == Kind::Number);
+            self.kept = Some(if are_plain && !is_given {
+                self.drop_suspects(values.view())?
+            } else {
+                (0..self.features.len()).collect()
+            });
+            // The names of new items are only passed on, so they may repeat.
+            if !is_given {
+                self.check_ids(&ids, place_of)?;
+            }
+            self.notes.push(format!(
+                "the features are {}",
+                listed(self.used_names().iter().map(String::as_str))
+            ));
         }
-        let mut items = Items::from(Values::Vectors(values));
-        if let Some(name) = self.id.map(|place| &self.columns[place].name) {
-            let mut seen = HashSet::new();
-            match ids.iter().position(|id| id.is_empty() || !seen.insert(id)) {
-                None => {
-                    self.notes.push(format!("items are named by the column `{name}`"));
-                    (items.names, items.id_column) = (Names::Texts(ids), Some(name.clone()));
-                }
-                // Falling back to row numbers would give labels by numeric id to other items.
-                Some(row) if self.options.id_column.is_some() || ids[0].parse::<f64>().is_ok() => {
-                    bail!(
-                        "{}: the id `{}` in `{name}` is empty or came before; mend it, or pass --ignore-column",
-                        place_of(row),
-                        ids[row]
-                    )
-                }
-                Some(row) => self.notes.push(format!(
+        if let Some(kept) = self.kept.as_ref().filter(|kept| kept.len() < self.features.len()) {
+            values = Array2::from_shape_fn((values.nrows(), kept.len()), |(row, column)| {
+                values[[row, kept[column]]]
+            });
+        }
+        Ok(Items {
+            names: if self.id.is_some() { Names::Texts(ids) } else { Names::Rows(values.nrows()) },
+            values: Values::Vectors(values),
+            columns: self.used_names(),
+            id_column: self.id.map(|place| self.columns[place].name.clone()),
+            notes: std::mem::take(&mut self.notes),
+        })
+    }
+
+    fn used_names(&self) -> Vec<String> {
+        self.kept
+            .iter()
+            .flatten()
+            .map(|&index| self.columns[self.features[index]].name.clone())
+            .collect()
+    }
+
+    fn check_ids(&mut self, ids: &[String], place_of: impl Fn(usize) -> String) -> Result<()> {
+        let Some(name) = self.id.map(|place| &self.columns[place].name) else { return Ok(()) };
+        let mut seen = HashSet::with_capacity(ids.len());
+        match ids.iter().position(|id| id.is_empty() || !seen.insert(id)) {
+            None => self.notes.push(format!("items are named by the column `{name}`")),
+            // Falling back to row numbers would give labels by numeric id to other items.
+            Some(row) if self.options.id_column.is_some() || ids[0].parse::<f64>().is_ok() => {
+                bail!(
+                    "{}: the id `{}` in `{name}` is empty or came before; mend it, or pass --ignore-column",
+                    place_of(row),
+                    ids[row]
+                )
+            }
+            Some(row) => {
+                self.notes.push(format!(
                     "items are named by row number, since `{name}` is empty or repeats at {}",
                     place_of(row)
-                )),
+                ));
+                self.id = None;
             }
         }
-        items.columns =
-            self.features.iter().map(|&place| self.columns[place].name.clone()).collect();
-        self.notes
-            .push(format!("the features are {}", listed(items.columns.iter().map(String::as_str))));
-        Ok(Items { notes: self.notes, ..items })
+        Ok(())
     }
 
     /// By their values: columns that count the rows, and those that may be labels or ids.
-    fn drop_suspects(&mut self, values: Array2<f32>) -> Result<Array2<f32>> {
+    /// Returns the others.
+    fn drop_suspects(&mut self, values: ArrayView2<f32>) -> Result<Vec<usize>> {
         let is_whole = |column: &ArrayView1<f32>| column.iter().all(|value| value.fract() == 0.0);
         let (count, width) = values.dim();
         let mut kept = Vec::new();
@@ -232,11 +272,6 @@ impl<'a> Choice<'a> {
             kept.push(index);
         }
         ensure!(!kept.is_empty(), "it has no column of numbers to use\n{}", self.notes.join("\n"));
-        self.features = kept.iter().map(|&index| self.features[index]).collect();
-        Ok(if kept.len() == width {
-            values
-        } else {
-            values.select(Axis(1), &kept).as_standard_layout().into_owned()
-        })
+        Ok(kept)
     }
 }

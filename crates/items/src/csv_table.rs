@@ -8,12 +8,12 @@ use rayon::prelude::*;
 
 use crate::columns::{Choice, Column, Kind};
 use crate::csv_header::find_columns;
-use crate::delimited::{Delimited, Row, SNIFFED_ROWS};
+use crate::delimited::{Delimited, Pieces, Row, SNIFFED_ROWS};
 use crate::notation::{Notation, list_parts};
-use crate::{Items, ReadOptions, check_size};
+use crate::{Extent, Items, ReadOptions, Source};
 
 const TOTALS: [&str; 4] = ["total", "totals", "grand total", "sum"];
-const BATCH_ROWS: usize = 2048;
+const PIECES_FOR_A_THREAD: usize = 8;
 
 /// How many rows have the most common number of cells, among those that have several.
 fn agreeing_rows(rows: &[Row]) -> usize {
@@ -25,76 +25,127 @@ fn agreeing_rows(rows: &[Row]) -> usize {
         .unwrap_or(0)
 }
 
-pub(crate) fn read(path: &Path, options: &ReadOptions) -> Result<Items> {
-    let file = Delimited::open(path, agreeing_rows)?;
-    let first_rows = file.rows().take(SNIFFED_ROWS).collect::<Result<Vec<_>>>()?;
-    let notation = Notation::of(&first_rows, file.separator);
-    let (columns, start) = find_columns(&first_rows, notation)?;
-    let mut choice = Choice::new(&columns, options)?;
+pub(crate) struct CsvSource {
+    pieces: Pieces,
+    notation: Notation,
+    choice: Choice,
+    /// Of the first item.
+    first_line: usize,
+    /// The numbers of an item, once one has been read.
+    width: Option<usize>,
+    extent: Extent,
+}
 
-    let numbers_of = |row: &Row| -> Result<Vec<f32>> {
-        ensure!(
-            row.width() <= columns.len(),
-            "it has {} cells, and the table has {} columns",
-            row.width(),
-            columns.len()
-        );
-        let mut numbers = Vec::with_capacity(choice.features.len());
-        for &place in &choice.features {
-            let (cell, Column { name, kind }) = (row.cell(place), &columns[place]);
-            ensure!(
-                place < row.cells.len(),
-                "it has {} cells, and the table has {} columns",
-                row.cells.len(),
-                columns.len()
-            );
-            let mut push = |text: &str, number: Option<f32>| match number {
-                Some(number) if number.is_finite() => {
-                    numbers.push(number);
-                    Ok(())
-                }
-                _ if text.is_empty() => {
-                    bail!("`{name}` is empty; fill it in, or pass --ignore-column")
-                }
-                _ => bail!("`{name}` has `{text}`, which is not a finite number"),
-            };
-            if *kind == Kind::List {
-                let mut parts = list_parts(cell)
-                    .with_context(|| format!("`{name}` is not a whole list in brackets"))?;
-                parts.try_for_each(|text| push(text, text.parse().ok()))?;
-            } else {
-                push(cell, notation.read(cell))?;
-            }
-        }
-        Ok(numbers)
-    };
-    let (mut values, mut ids, mut lines, mut width) = (Vec::new(), Vec::new(), Vec::new(), None);
-    let mut rows = file.rows().skip(start).peekable();
-    while rows.peek().is_some() {
-        let mut batch = rows.by_ref().take(BATCH_ROWS).collect::<Result<Vec<_>>>()?;
-        if let Some(total) = batch.pop_if(|row| {
-            rows.peek().is_none()
-                && TOTALS.iter().any(|word| row.cell(0).eq_ignore_ascii_case(word))
-        }) {
-            choice.notes.push(format!("left out line {}, which is a total", total.line));
-        }
-        for (row, numbers) in batch.iter().zip(batch.par_iter().map(numbers_of).collect::<Vec<_>>())
-        {
-            let numbers = numbers.with_context(|| format!("line {}", row.line))?;
-            let width = *width.get_or_insert(numbers.len());
-            ensure!(
-                numbers.len() == width && width > 0,
-                "line {} has {} numbers, and the first item has {width}",
-                row.line,
-                numbers.len()
-            );
-            values.extend(numbers);
-            ids.extend(choice.id.map(|place| row.text(place).to_owned()));
-            lines.push(row.line);
-        }
-        check_size(lines.len(), width.unwrap_or(0))?;
+#[derive(Default)]
+struct Parsed {
+    numbers: Vec<f32>,
+    ids: Vec<String>,
+    /// For each item, its line and how many numbers it has.
+    places: Vec<(usize, usize)>,
+    note: Option<String>,
+}
+
+impl CsvSource {
+    pub fn open(path: &Path, options: &ReadOptions, extent: Extent) -> Result<Self> {
+        let pieces = Pieces::open(path, agreeing_rows)?;
+        let first_rows = pieces.first_rows().take(SNIFFED_ROWS).collect::<Result<Vec<_>>>()?;
+        let notation = Notation::of(&first_rows, pieces.separator);
+        let (columns, start) = find_columns(&first_rows, notation)?;
+        let first_line = first_rows.get(start).context("it has no items")?.line;
+        Ok(Self {
+            pieces,
+            notation,
+            choice: Choice::new(&columns, options)?,
+            first_line,
+            width: None,
+            extent,
+        })
     }
-    choice.finish(Array2::from_shape_vec((lines.len(), width.unwrap_or(0)), values)?, ids, |row| {
-        format!("line {}", lines[row])
-    })
+}
+
+impl Source for CsvSource {
+    fn next_batch(&mut self) -> Result<Option<Items>> {
+        let (mut numbers, mut ids, mut lines) = (Vec::new(), Vec::new(), Vec::new());
+        while lines.len() < self.extent.rows(self.width.unwrap_or(1)) {
+            let pieces = std::iter::from_fn(|| self.pieces.next().transpose());
+            let pieces = pieces
+                .take(PIECES_FOR_A_THREAD * rayon::current_num_threads())
+                .collect::<Result<Vec<_>>>()?;
+            if pieces.is_empty() {
+                break;
+            }
+            let (choice, notation, first_line) = (&self.choice, self.notation, self.first_line);
+            let parse = |piece: Delimited| parse_piece(&piece, first_line, choice, notation);
+            for parsed in pieces.into_par_iter().map(parse).collect::<Vec<_>>() {
+                let parsed = parsed?;
+                for (line, count) in parsed.places {
+                    let width = *self.width.get_or_insert(count);
+                    ensure!(
+                        count == width && width > 0,
+                        "line {line} has {count} numbers, and the first item has {width}"
+                    );
+                    lines.push(line);
+                }
+                numbers.push(parsed.numbers);
+                ids.extend(parsed.ids);
+                self.choice.notes.extend(parsed.note);
+            }
+            self.extent.check(lines.len(), self.width.unwrap_or(0))?;
+        }
+        if lines.is_empty() && self.width.is_some() {
+            return Ok(None);
+        }
+        let values =
+            Array2::from_shape_vec((lines.len(), self.width.unwrap_or(0)), numbers.concat())?;
+        self.choice.finish(values, ids, |row| format!("line {}", lines[row])).map(Some)
+    }
+}
+
+fn parse_piece(
+    piece: &Delimited,
+    first_line: usize,
+    choice: &Choice,
+    notation: Notation,
+) -> Result<Parsed> {
+    let (mut parsed, mut rows) = (Parsed::default(), piece.rows().peekable());
+    while let Some(row) = rows.next().transpose()? {
+        let is_total = || TOTALS.iter().any(|word| row.cell(0).eq_ignore_ascii_case(word));
+        if piece.is_last && rows.peek().is_none() && is_total() {
+            parsed.note = Some(format!("left out line {}, which is a total", row.line));
+        } else if row.line >= first_line {
+            let before = parsed.numbers.len();
+            parse_row(&row, choice, notation, &mut parsed.numbers)
+                .with_context(|| format!("line {}", row.line))?;
+            parsed.places.push((row.line, parsed.numbers.len() - before));
+            parsed.ids.extend(choice.id.map(|place| row.text(place).to_owned()));
+        }
+    }
+    Ok(parsed)
+}
+
+fn parse_row(row: &Row, choice: &Choice, notation: Notation, numbers: &mut Vec<f32>) -> Result<()> {
+    let columns = &choice.columns;
+    let misfit =
+        |cells| format!("it has {cells} cells, and the table has {} columns", columns.len());
+    ensure!(row.width() <= columns.len(), misfit(row.width()));
+    for &place in &choice.features {
+        ensure!(place < row.cells.len(), misfit(row.cells.len()));
+        let (cell, Column { name, kind }) = (row.cell(place), &columns[place]);
+        let mut push = |text: &str, number: Option<f32>| match number {
+            Some(number) if number.is_finite() => {
+                numbers.push(number);
+                Ok(())
+            }
+            _ if text.is_empty() => bail!("`{name}` is empty; fill it in, or pass --ignore-column"),
+            _ => bail!("`{name}` has `{text}`, which is not a finite number"),
+        };
+        if *kind == Kind::List {
+            let mut parts = list_parts(cell)
+                .with_context(|| format!("`{name}` is not a whole list in brackets"))?;
+            parts.try_for_each(|text| push(text, text.parse().ok()))?;
+        } else {
+            push(cell, notation.read(cell))?;
+        }
+    }
+    Ok(())
 }

@@ -1,20 +1,37 @@
 //! Delimited text as spreadsheets, pandas and people save it.
 
 use std::borrow::Cow;
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, anyhow, ensure};
 use csv::StringRecord;
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
 /// A comma comes last: with decimal commas it seems to separate where it does not.
 const SEPARATORS: [u8; 4] = [b'\t', b';', b'|', b','];
-const MAX_BYTES: u64 = 16 << 30;
 pub(crate) const SNIFFED_ROWS: usize = 200;
+/// A piece has at least this many bytes and lines, unless it is the last.
+const PIECE: (usize, usize) = (1 << 18, SNIFFED_ROWS + 1);
+const MAX_PIECE_BYTES: usize = 1 << 28;
 
+/// A file of UTF-8, or of UTF-16 with its mark, as pieces that can be parsed side by side.
+pub(crate) struct Pieces {
+    reader: BufReader<DecodeReaderBytes<File, Vec<u8>>>,
+    /// It was read to find the separator.
+    first: Option<Delimited>,
+    pub separator: u8,
+    next_line: usize,
+}
+
+/// Whole rows.
 #[derive(Clone, Debug)]
 pub(crate) struct Delimited {
     text: String,
-    pub(crate) separator: u8,
+    separator: u8,
+    first_line: usize,
+    pub is_last: bool,
 }
 
 pub(crate) struct Row {
@@ -23,34 +40,102 @@ pub(crate) struct Row {
     pub cells: StringRecord,
 }
 
-impl Delimited {
-    /// UTF-8, or UTF-16 with its mark. The separator is the one whose first rows get the highest
-    /// `fitness`.
-    pub(crate) fn open(path: &Path, fitness: impl Fn(&[Row]) -> usize) -> Result<Self> {
+impl Pieces {
+    /// The separator is the one whose first rows get the highest `fitness`.
+    pub fn open(path: &Path, fitness: impl Fn(&[Row]) -> usize) -> Result<Self> {
+        let decoder = DecodeReaderBytesBuilder::new()
+            .utf8_passthru(true)
+            .strip_bom(true)
+            .build(File::open(path)?);
+        let mut pieces = Self {
+            reader: BufReader::with_capacity(1 << 16, decoder),
+            first: None,
+            separator: b',',
+            next_line: 1,
+        };
         ensure!(
-            path.metadata()?.len() <= MAX_BYTES,
-            "it is larger than the limit of {MAX_BYTES} bytes"
-        );
-        let bytes = std::fs::read(path)?;
-        ensure!(
-            !bytes.starts_with(b"PK\x03\x04"),
+            !pieces.reader.fill_buf()?.starts_with(b"PK\x03"),
             "it is a spreadsheet's own file: save it as CSV"
         );
-        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-        if is_malformed {
-            let line = 1 + text.split('\u{fffd}').next().unwrap_or_default().matches('\n').count();
-            bail!("line {line} is not UTF-8 text: save the file as \"CSV UTF-8\"");
+        let mut first = pieces.read_lines(PIECE.0)?;
+        first.separator = first.best_separator(fitness);
+        pieces.separator = first.separator;
+        pieces.first = Some(pieces.close_quotes(first)?);
+        Ok(pieces)
+    }
+
+    /// The rows of the first piece, before it has been taken.
+    pub fn first_rows(&self) -> impl Iterator<Item = Result<Row>> {
+        self.first.iter().flat_map(Delimited::rows)
+    }
+
+    pub fn next(&mut self) -> Result<Option<Delimited>> {
+        if self.first.is_some() || self.reader.fill_buf()?.is_empty() {
+            return Ok(self.first.take());
         }
+        let piece = self.read_lines(PIECE.0)?;
+        self.close_quotes(piece).map(Some)
+    }
+
+    fn read_lines(&mut self, least_bytes: usize) -> Result<Delimited> {
+        let (mut bytes, mut lines, first_line) =
+            (Vec::with_capacity(2 * least_bytes), 0, self.next_line);
+        // Empty rows stay with the row above them, so that the last piece has the last row.
+        while let Some(next) = self.reader.fill_buf()?.first()
+            && (bytes.len() < least_bytes
+                || lines < PIECE.1
+                || b"\r\n".contains(next)
+                || *next == self.separator && bytes.len() < 64 * least_bytes)
+        {
+            (&mut self.reader).take(MAX_PIECE_BYTES as u64).read_until(b'\n', &mut bytes)?;
+            ensure!(bytes.len() < MAX_PIECE_BYTES, "line {} is too long", first_line + lines);
+            lines += 1;
+        }
+        let mut text = String::from_utf8(bytes).map_err(|error| {
+            let before = &error.as_bytes()[..error.utf8_error().valid_up_to()];
+            let line = first_line + before.iter().filter(|&&byte| byte == b'\n').count();
+            anyhow!("line {line} is not UTF-8 text: save the file as \"CSV UTF-8\"")
+        })?;
         // The reader would not count a lone carriage return as a line.
-        let mut file =
-            Self { text: text.replace("\r\n", "\n").replace('\r', "\n"), separator: b',' };
-        let score = |&separator: &u8| {
+        if text.contains('\r') {
+            text = text.replace("\r\n", "\n").replace('\r', "\n");
+            lines = text.matches('\n').count();
+        }
+        self.next_line += lines;
+        Ok(Delimited {
+            text,
+            separator: self.separator,
+            first_line,
+            is_last: self.reader.fill_buf()?.is_empty(),
+        })
+    }
+
+    /// Reads on while a quoted cell is open. The parser would let a stray quote swallow the rows
+    /// below it.
+    fn close_quotes(&mut self, mut piece: Delimited) -> Result<Delimited> {
+        while let Some((start, may_close)) = piece.open_quote() {
+            ensure!(
+                may_close && !piece.is_last && 2 * piece.text.len() < MAX_PIECE_BYTES,
+                "line {}: a quote is not closed",
+                piece.first_line + piece.text[..start].matches('\n').count()
+            );
+            let more = self.read_lines(piece.text.len() - start)?;
+            piece.text += &more.text;
+            piece.is_last = more.is_last;
+        }
+        Ok(piece)
+    }
+}
+
+impl Delimited {
+    fn best_separator(&self, fitness: impl Fn(&[Row]) -> usize) -> u8 {
+        let score = |separator| {
             fitness(&Vec::from_iter(
-                file.rows_by(separator).map_while(Result::ok).take(SNIFFED_ROWS),
+                self.rows_by(separator).map_while(Result::ok).take(SNIFFED_ROWS),
             ))
         };
-        let scores = SEPARATORS.iter().rev().map(|separator| (score(separator), *separator));
-        file.separator = scores
+        let scores = SEPARATORS.iter().rev().map(|&separator| (score(separator), separator));
+        let best = scores
             .filter(|found| found.0 > 0)
             .max_by_key(|found| found.0)
             .map_or(b',', |found| found.1);
@@ -58,15 +143,15 @@ impl Delimited {
         let is_spaced = |line: &str| {
             line.contains(' ') && line.split(' ').all(|cell| cell.parse::<f32>().is_ok())
         };
-        if file.text.lines().next_back().is_some_and(is_spaced) && file.separator == b',' {
-            file.separator = b' ';
+        if best == b',' && self.text.lines().next_back().is_some_and(is_spaced) {
+            b' '
+        } else {
+            best
         }
-        file.check_quotes()?;
-        Ok(file)
     }
 
-    /// The reader would let a stray quote swallow the rows below it.
-    fn check_quotes(&self) -> Result<()> {
+    /// The place of a quote that is not closed, and whether more text could close it.
+    fn open_quote(&self) -> Option<(usize, bool)> {
         let (text, mut from) = (self.text.as_bytes(), 0);
         let is_edge =
             |byte: Option<&u8>| byte.is_none_or(|&byte| byte == self.separator || byte == b'\n');
@@ -80,17 +165,14 @@ impl Delimited {
             while let Some(doubled) = end.filter(|&end| text.get(end + 1) == Some(&b'"')) {
                 end = next_quote(doubled + 2);
             }
-            let is_closed = end.is_some_and(|end| {
-                is_edge(text.get(end + 1)) || !text[start..end].contains(&b'\n')
-            });
-            ensure!(
-                is_closed,
-                "line {}: a quote is not closed",
-                1 + self.text[..start].matches('\n').count()
-            );
-            from = end.map_or(text.len(), |end| end + 1);
+            match end {
+                Some(end) if is_edge(text.get(end + 1)) || !text[start..end].contains(&b'\n') => {
+                    from = end + 1
+                }
+                _ => return Some((start, end.is_none())),
+            }
         }
-        Ok(())
+        None
     }
 
     /// The rows that are not empty.
@@ -109,7 +191,8 @@ impl Delimited {
             let (line, byte) =
                 cells.position().map_or((1, 0), |at| (at.line() as usize, at.byte() as usize));
             Row {
-                line: line
+                line: self.first_line - 1
+                    + line
                     + self.text.as_bytes()[byte..]
                         .iter()
                         .take_while(|&&byte| byte == b'\n')
@@ -152,7 +235,7 @@ pub fn as_cell(text: &str) -> Cow<'_, str> {
     if needs_guard(text) { format!("'{text}").into() } else { text.into() }
 }
 
-/// Without a byte order mark, Excel misreads all letters beyond ASCII.
-pub fn marked_for_excel(text: Vec<u8>) -> Vec<u8> {
-    if text.is_ascii() { text } else { ["\u{feff}".as_bytes(), &text].concat() }
+/// What to put before a text. Without a byte order mark, Excel misreads all letters beyond ASCII.
+pub fn mark_for_excel(is_ascii: bool) -> &'static [u8] {
+    if is_ascii { b"" } else { "\u{feff}".as_bytes() }
 }

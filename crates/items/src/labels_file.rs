@@ -7,7 +7,9 @@ use anyhow::{Context, Result, bail, ensure};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::Names;
-use crate::delimited::{Delimited, Row, as_cell, marked_for_excel};
+use crate::delimited::{Pieces, Row, as_cell, mark_for_excel};
+
+const MAX_BYTES: u64 = 1 << 30;
 
 /// One line of the file.
 #[derive(Clone, Debug, PartialEq)]
@@ -45,8 +47,15 @@ fn find_header(rows: &[Row], names: [&[&str]; 2]) -> Option<(usize, [usize; 2])>
 
 /// The rows of `path`, with the place of its header and of two named columns.
 fn open(path: &Path, names: [&[&str]; 2]) -> Result<(u8, Vec<Row>, usize, [usize; 2])> {
-    let file = Delimited::open(path, |rows| usize::from(find_header(rows, names).is_some()))?;
-    let rows = file.rows().collect::<Result<Vec<_>>>()?;
+    ensure!(
+        path.metadata()?.len() <= MAX_BYTES,
+        "it is larger than the limit of {MAX_BYTES} bytes"
+    );
+    let mut file = Pieces::open(path, |rows| usize::from(find_header(rows, names).is_some()))?;
+    let mut rows = Vec::new();
+    while let Some(piece) = file.next()? {
+        rows.extend(piece.rows().collect::<Result<Vec<_>>>()?);
+    }
     let (header, columns) = find_header(&rows, names).with_context(|| {
         format!("it needs a header with the columns `{}` and `{}`", names[0][0], names[1][0])
     })?;
@@ -196,7 +205,8 @@ impl LabelsFile {
             .flexible(true)
             .from_writer(Vec::new());
         self.rows.iter().try_for_each(|row| writer.write_record(row))?;
-        Ok(marked_for_excel(writer.into_inner()?))
+        let text = writer.into_inner()?;
+        Ok([mark_for_excel(text.is_ascii()), &text].concat())
     }
 }
 

@@ -1,6 +1,7 @@
 //! A user's own files: items from image folders, arrays and tables, and the labels file.
 
 mod arrays;
+mod batches;
 mod columns;
 mod csv_header;
 mod csv_table;
@@ -10,14 +11,15 @@ mod labels_file;
 mod names;
 mod notation;
 mod parquet_table;
+mod ready_images;
 mod scan;
+mod stored_array;
 
-use std::path::Path;
-
-use anyhow::{Context, Result, bail, ensure};
 use ndarray::Array2;
 
-pub use delimited::{as_cell, marked_for_excel};
+pub use batches::Batches;
+use batches::{Extent, Source};
+pub use delimited::{as_cell, mark_for_excel};
 pub use labels_file::{Entry, LabelsFile, read_class_shares};
 pub use names::Names;
 
@@ -84,59 +86,7 @@ impl From<Values> for Items {
     }
 }
 
-impl Items {
-    /// A folder of images, or a file whose ending tells its format.
-    pub fn read(path: &Path, options: &ReadOptions) -> Result<Self> {
-        let items = read_by_ending(path, options)
-            .with_context(|| format!("cannot read {}", path.display()))?;
-        match items.values {
-            Values::Vectors(numbers) if options.as_images => {
-                let (count, width) = numbers.dim();
-                let side = width.isqrt();
-                ensure!(
-                    side * side == width,
-                    "{} has {width} numbers for each item, which is no square image",
-                    path.display()
-                );
-                Ok(Self {
-                    values: arrays::images(
-                        numbers.into_shape_with_order((count, side, side))?.view(),
-                    ),
-                    ..items
-                })
-            }
-            _ => Ok(items),
-        }
-    }
-}
-
-fn read_by_ending(path: &Path, options: &ReadOptions) -> Result<Items> {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let items = match name.rsplit('.').next().unwrap_or_default() {
-        _ if path.metadata()?.is_dir() => folder::read(path)?,
-        "csv" | "tsv" | "txt" | "tab" => return csv_table::read(path, options),
-        "parquet" | "pq" => return parquet_table::read(path, options),
-        "npy" => arrays::read_npy(path)?,
-        "npz" => arrays::read_npz(path, options.array.as_deref())?,
-        _ if name.contains("idx") => arrays::read_idx(path, name.starts_with("emnist"))?,
-        _ if folder::is_image(path) => folder::read_one(path)?,
-        _ => bail!(
-            "items come from a folder of images, or from a npy, npz, IDX, CSV, TSV or parquet file"
-        ),
-    };
-    let names_columns = options.id_column.is_some()
-        || !options.ignore_columns.is_empty()
-        || !options.keep_columns.is_empty();
-    ensure!(
-        !names_columns || !options.only_columns.is_empty(),
-        "it is not a table, so it has no columns to name"
-    );
-    Ok(items)
-}
-
-fn check_size(count: usize, width: usize) -> Result<()> {
-    ensure!(count <= MAX_ITEMS, "it has more than the limit of {MAX_ITEMS} items");
-    ensure!(width <= MAX_WIDTH, "an item has {width} numbers, and the limit is {MAX_WIDTH}");
-    ensure!(count * width <= MAX_VALUES, "it has more than the limit of {MAX_VALUES} numbers");
-    Ok(())
+fn are_finite(numbers: &[f32]) -> bool {
+    // Without an early exit, the loop is vectorised.
+    numbers.iter().fold(true, |all, number| all & number.is_finite())
 }

@@ -94,7 +94,8 @@ impl Scan {
     }
 
     /// The pixels of all `scans`. Doubtful ones have the ink that most clear ones have, or else dark.
-    pub fn settle(scans: Vec<Self>) -> Vec<u8> {
+    /// `lead` counts the dark ones less the light ones, over earlier batches too.
+    pub fn settle(scans: Vec<Self>, lead: &mut i64) -> Vec<u8> {
         let lean = |scan: &Self| {
             if let Self::Clear { is_ink_dark, .. } = scan {
                 2 * i64::from(*is_ink_dark) - 1
@@ -102,7 +103,8 @@ impl Scan {
                 0
             }
         };
-        let is_dark = scans.iter().map(lean).sum::<i64>() >= 0;
+        *lead += scans.iter().map(lean).sum::<i64>();
+        let is_dark = *lead >= 0;
         let pixels = |scan| match scan {
             Self::Blank => vec![0; SIDE * SIDE],
             Self::Clear { glyph, .. } => glyph,
@@ -161,11 +163,16 @@ fn extent(ink: &[f32]) -> std::ops::Range<usize> {
     start - touching(&mut ink[..start].iter().rev())..end + touching(&mut ink[end..].iter())
 }
 
+pub(crate) fn as_byte(ink: f32) -> u8 {
+    // Adding 2²³ rounds, and leaves the number in the low bits; a cast would not be vectorised.
+    ((ink * 255.0).clamp(0.0, 255.0) + 8_388_608.0).to_bits() as u8
+}
+
 /// `ink`, from 0 to 1, scaled so that its longer side is `longer`, in the middle of the square.
 pub(crate) fn into_square(ink: ArrayView2<f32>, longer: usize) -> Vec<u8> {
     let (height, width) = ink.dim();
     let mut glyph = GrayImage::from_fn(width as u32, height as u32, |x, y| {
-        [(ink[[y as usize, x as usize]] * 255.0).round() as u8].into()
+        [as_byte(ink[[y as usize, x as usize]])].into()
     });
     let [new_width, new_height] =
         [width, height].map(|side| (side * longer).div_ceil(width.max(height)) as u32);

@@ -2,9 +2,9 @@
 //! edits from outside are kept and a kill loses nothing.
 
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use fewlabel_pipeline::{LabelsFile, Project};
 
 #[derive(Clone, Copy, PartialEq, serde::Deserialize)]
@@ -54,18 +54,12 @@ impl Files<'_> {
         if after == before {
             Ok(())
         } else {
-            fewlabel_tables::write_atomically(&self.path(book), &after)
+            fewlabel_files::write_atomically(&self.path(book), &after)
         }
     }
 
-    /// Makes two servers on one file take turns. It is on a file of its own, since the labels file
-    /// is replaced with every answer.
+    /// Makes two servers on one file take turns.
     pub fn lock(&self) -> Result<File> {
-        let name = self.labels.file_name().context("the labels file has no name")?;
-        let path = self.labels.with_file_name(Path::new(&format!(".{}.lock", name.display())));
-        let lock = File::create(path)
-            .with_context(|| format!("cannot write beside {}", self.labels.display()))?;
-        lock.lock()?;
-        Ok(lock)
+        fewlabel_files::lock(&self.labels, || {})
     }
 }

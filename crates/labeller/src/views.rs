@@ -6,14 +6,13 @@ use std::io::Cursor;
 use anyhow::{Context, Result, bail};
 use fewlabel_decoders::audit::estimate;
 use fewlabel_items::SIDE;
-use fewlabel_pipeline::{PredictOptions, PredictionsFormat, Values};
+use fewlabel_pipeline::{CONFIDENT, PredictOptions, PredictionsFile, PredictionsFormat, Values};
 use serde_json::{Value, json};
 
 use crate::files::Book;
 use crate::refit::Fit;
 use crate::session::Session;
 
-const CONFIDENT: f32 = 0.9;
 const SHOWN_MEMBERS: usize = 5;
 
 type Given<'a> = HashMap<usize, &'a str>;
@@ -167,6 +166,10 @@ impl Session<'_> {
     pub fn predictions(&self) -> Result<Vec<u8>> {
         let predictor =
             self.project.predictor(&self.answers()?.labels, &PredictOptions::default())?;
-        PredictionsFormat::Text(b',').to_bytes(&self.project.names, &predictor.predict())
+        let (mut file, mut bytes) =
+            (PredictionsFile::new(PredictionsFormat::Text(b','))?, Vec::new());
+        file.add(&self.project.names, &predictor.predict())?;
+        file.copy_to(&mut bytes)?;
+        Ok(bytes)
     }
 }

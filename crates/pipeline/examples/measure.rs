@@ -1,17 +1,27 @@
-//! Our side of `bench/compare.py`. Prints one JSON object.
+//! Our side of the benchmarks in `bench/`. Prints one JSON object.
 //!
-//!     measure DATA_DIR posteriors         from the files of EMNIST Letters to the posteriors
-//!     measure DATA_DIR exact|sampled      training at the article's size, for some seconds
-//!     measure DATA_DIR refit PROJECT      predicting all items of a project of those letters
+//!     measure limit                       the matrix product on all threads
+//!     measure default|quick DATA_DIR      from the files of EMNIST Letters to the posteriors
+//!     measure exact|sampled DATA_DIR      training at the article's size, for some seconds
+//!     measure features DATA_DIR FILE      writes the stroke features as raw numbers, for the peers
+//!     measure read INPUT                  reading a user's items
+//!     measure library PROJECT LABELS      the library's calls on an open project
 
+use std::hint::black_box;
 use std::time::Instant;
 
 use anyhow::{Result, bail};
 use fewlabel_data::{Dataset, Store};
-use fewlabel_features::{Extractor, FeatureKind};
+use fewlabel_decoders::{Decoder, Labels};
 use fewlabel_gmvae::{Likelihood, Objective, Schedule, Settings, Targets, Trainer};
-use fewlabel_pipeline::{PredictOptions, Project, Silent, Training};
+use fewlabel_nn::random::{sample, stream};
+use fewlabel_pipeline::{FeatureMap, Features, Items, PredictOptions, Project, Values};
+use ndarray::{Array2, ArrayView2};
 use serde_json::{Value, json};
+
+/// As in the command line.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const ARTICLE_SECONDS: f64 = 15.0;
 
@@ -19,31 +29,56 @@ fn load(folder: &str) -> Result<Dataset> {
     Store { root: folder.into(), mirror: None }.load("emnist-letters", &|_, _, _| {})
 }
 
-fn posteriors(folder: &str) -> Result<Value> {
-    let started = Instant::now();
-    let (features, settings, images) =
-        (FeatureKind::Strokes, Settings::default(), load(folder)?.images);
-    let items = Extractor::fit(features, images.view())?.extract(images.view());
-    let training = Training {
-        title: "",
-        settings: &settings,
-        features,
-        seed: 0,
-        checkpoint: None,
-        progress: &Silent,
+fn stroke_features(images: Array2<u8>, refined: bool) -> Result<Array2<f32>> {
+    let images = Values::Images(images);
+    Ok(FeatureMap::fit(Features::Strokes, refined, &images)?.apply(&images).items)
+}
+
+fn median(mut values: Vec<f64>) -> f64 {
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
+}
+
+fn median_seconds<T>(runs: usize, mut work: impl FnMut() -> Result<T>) -> Result<f64> {
+    let time = |_| {
+        let started = Instant::now();
+        work().map(|result| (started.elapsed().as_secs_f64(), black_box(result)).0)
     };
-    let mut epoch_ends = Vec::new();
-    let trainer = training.run(items.view(), |trainer| {
-        epoch_ends.push(trainer.seconds());
-        Ok(())
-    })?;
-    std::hint::black_box(trainer.model().posterior(items.view(), 3.0));
-    let seconds = started.elapsed().as_secs_f64();
-    let mut epochs: Vec<f64> = epoch_ends.array_windows().map(|[start, end]| end - start).collect();
-    epochs.sort_by(f64::total_cmp);
-    Ok(
-        json!({ "seconds": seconds, "images_per_second": items.nrows() as f64 / epochs[epochs.len() / 2] }),
-    )
+    Ok(median((0..runs).map(time).collect::<Result<_>>()?))
+}
+
+fn limit() -> Result<Value> {
+    let (left, right) = (Array2::ones((1 << 13, 512)), Array2::ones((512, 512)));
+    let seconds = median_seconds(31, || Ok(fewlabel_nn::product(left.view(), right.view())))?;
+    Ok(json!({ "gflops": 2e-9 * (left.len() * right.ncols()) as f64 / seconds }))
+}
+
+fn posteriors(folder: &str, settings: &Settings, refined: bool) -> Result<Value> {
+    let started = Instant::now();
+    let Dataset { images, labels, classes, .. } = load(folder)?;
+    let items = stroke_features(images, refined)?;
+    let mut trainer =
+        Trainer::new(settings, items.view(), 0)?.with_search_width(FeatureMap::IMAGE_SEARCH_WIDTH);
+    let steps = trainer.steps_per_epoch();
+    let epoch = median_seconds(settings.epochs, || (0..steps).try_for_each(|_| trainer.step()))?;
+    let posterior = trainer.model().posterior(items.view(), 3.0);
+    Ok(json!({
+        "seconds": started.elapsed().as_secs_f64(),
+        "images_per_second": items.nrows() as f64 / epoch,
+        "accuracy": soft_accuracy(posterior.view(), &labels, classes.len()),
+    }))
+}
+
+/// On the unlabelled items, from 20 draws of 291 labels.
+fn soft_accuracy(posterior: ArrayView2<f32>, truth: &[u32], classes: usize) -> f64 {
+    let accuracy = |draw| {
+        let labels = Labels::reveal(sample(truth.len(), 291, &mut stream(&[draw])), truth, classes);
+        let predictions = Decoder::Soft.fit(posterior, &labels).predict(posterior);
+        let rest = (0..truth.len()).filter(|row| labels.rows.binary_search(row).is_err());
+        rest.filter(|&row| predictions[row] == Some(truth[row])).count() as f64
+            / (truth.len() - 291) as f64
+    };
+    (0..20).map(accuracy).sum::<f64>() / 20.0
 }
 
 fn article(folder: &str, objective: Objective) -> Result<Value> {
@@ -61,7 +96,7 @@ fn article(folder: &str, objective: Objective) -> Result<Value> {
         schedule: Schedule::Constant,
         ..Settings::default()
     };
-    let items = Extractor::Pixels.extract(load(folder)?.images.view());
+    let items = load(folder)?.images.mapv(|pixel| f32::from(pixel) / 255.0);
     let mut trainer = Trainer::new(&settings, items.view(), 0)?;
     trainer.step()?;
     let warm = trainer.seconds();
@@ -72,35 +107,55 @@ fn article(folder: &str, objective: Objective) -> Result<Value> {
     Ok(json!({ "images_per_second": images as f64 / (trainer.seconds() - warm) }))
 }
 
-fn refit(folder: &str, project: &str) -> Result<Value> {
-    let (project, truth) = (Project::open(project.as_ref())?, load(folder)?.labels);
-    let median_seconds = |count: usize| {
-        let labels: Vec<_> = project
-            .suggest_audit(&[], count)
-            .into_iter()
-            .map(|row| (row, truth[row].to_string()))
-            .collect();
-        let mut seconds = Vec::new();
-        for _ in 0..9 {
-            let started = Instant::now();
-            std::hint::black_box(project.predictor(&labels, &PredictOptions::default())?.predict());
-            seconds.push(started.elapsed().as_secs_f64());
+fn library(project: &str, labels: &str) -> Result<Value> {
+    let open = median_seconds(3, || Project::open(project.as_ref()))?;
+    let project = Project::open(project.as_ref())?;
+    let labels = project.read_labels(labels.as_ref())?.labels();
+    let predict = || Ok(project.predictor(&labels, &PredictOptions::default())?.predict().len());
+    Ok(json!({
+        "open": open,
+        "predict": median_seconds(9, predict)?,
+        "suggest": median_seconds(3, || project.suggest(&labels, &[], 20))?,
+    }))
+}
+
+fn measure(arguments: &[&str]) -> Result<Value> {
+    match *arguments {
+        ["limit"] => limit(),
+        ["default", folder] => posteriors(folder, &Settings::default(), false),
+        ["quick", folder] => {
+            let (encoder, decoder) = (vec![128; 2], vec![128; 2]);
+            let small = Settings {
+                encoder,
+                decoder,
+                epochs: 3,
+                plain_epochs: 1,
+                learning_rate: 4e-3,
+                ..Settings::default()
+            };
+            posteriors(folder, &small, true)
         }
-        seconds.sort_by(f64::total_cmp);
-        Ok((count.to_string(), json!((seconds[4] * 1e3).round() / 1e3)))
-    };
-    [50, 291, 1456, 7280].into_iter().map(median_seconds).collect()
+        ["exact", folder] => article(folder, Objective::Exact),
+        ["sampled", folder] => article(folder, Objective::Sampled),
+        ["features", folder, file] => {
+            let items = stroke_features(load(folder)?.images, false)?;
+            std::fs::write(
+                file,
+                Vec::from_iter(items.iter().flat_map(|value| value.to_le_bytes())),
+            )?;
+            Ok(json!({ "width": items.ncols() }))
+        }
+        ["read", input] => Ok(
+            json!({ "seconds": median_seconds(3, || Items::read(input.as_ref(), &Default::default()))? }),
+        ),
+        ["library", project, labels] => library(project, labels),
+        _ => bail!("see the top of measure.rs for its arguments"),
+    }
 }
 
 fn main() -> Result<()> {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
-    let report = rayon::ThreadPoolBuilder::new().build()?.install(|| match &arguments[..] {
-        [folder, task] if task == "posteriors" => posteriors(folder),
-        [folder, task] if task == "exact" => article(folder, Objective::Exact),
-        [folder, task] if task == "sampled" => article(folder, Objective::Sampled),
-        [folder, task, project] if task == "refit" => refit(folder, project),
-        _ => bail!("usage: measure DATA_DIR posteriors|exact|sampled|refit PROJECT"),
-    })?;
-    println!("{report}");
+    let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
+    println!("{}", rayon::scope(|_| measure(&arguments))?);
     Ok(())
 }

@@ -12,10 +12,13 @@ use serde::{Deserialize, Serialize};
 
 /// From this width on, vectors are compared by direction.
 const EMBEDDING_WIDTH: usize = 48;
-const CLUSTERS: usize = 200;
+const CLUSTERS: usize = 300;
 const MAX_CLUSTERS: usize = 2000;
-const MODELS: usize = 3;
-const EPOCHS: usize = 10;
+const MODELS: usize = 4;
+const EPOCHS: usize = 5;
+/// Huge data gains nothing from more steps than this, as long as it gets a few epochs.
+const ENOUGH_STEPS: usize = 12_000;
+const LEAST_EPOCHS: usize = 3;
 /// Small data needs enough steps, whatever the epochs.
 const LEAST_STEPS: usize = 3000;
 const HIDDEN: usize = 128;
@@ -120,9 +123,15 @@ impl Choices {
             (1..=most).contains(&clusters),
             "the number of clusters must be from 1 to {most} for these items, not {clusters}"
         );
-        let batch = if count < 5000 { 64 } else { 256 };
-        let epochs =
-            options.epochs.unwrap_or(EPOCHS.max(LEAST_STEPS.div_ceil(count.div_ceil(batch))));
+        let batch = match count {
+            ..5000 => 64,
+            5000..30_000 => 128,
+            _ => 256,
+        };
+        let epochs_for = |steps: usize| steps.div_ceil(count.div_ceil(batch));
+        let epochs = options.epochs.unwrap_or(
+            epochs_for(ENOUGH_STEPS).clamp(LEAST_EPOCHS, EPOCHS).max(epochs_for(LEAST_STEPS)),
+        );
         let neighbours = match count {
             ..500 => 3,
             500..5000 => 5,
@@ -149,7 +158,7 @@ impl Choices {
             reconstruction_weight: 256.0 / width as f32,
             neighbours: self.neighbours,
             epochs: self.epochs,
-            plain_epochs: self.epochs / 4,
+            plain_epochs: (self.epochs / 4).max(usize::from(self.epochs > 1)),
             batch: self.batch,
             learning_rate: 4e-3,
             ..Settings::default()

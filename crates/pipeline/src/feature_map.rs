@@ -2,11 +2,11 @@
 //! too.
 
 use anyhow::Result;
-use fewlabel_features::{Pca, strokes};
+use fewlabel_features::{Pca, neighbour_metric, strokes};
 use fewlabel_items::Values;
 use fewlabel_nn::vector::{dot, normalise, rows, rows_mut};
-use fewlabel_nn::{aligned_matrix, vectorised};
-use ndarray::{Array2, ArrayView1, ArrayView2, Axis, concatenate, s};
+use fewlabel_nn::{aligned_matrix, multiply, vectorised};
+use ndarray::{Array2, ArrayView1, ArrayView2, Axis, s};
 use rayon::prelude::*;
 
 use crate::Features;
@@ -23,42 +23,68 @@ const LIFT: f32 = 1.0;
 const BLOCK_ROWS: usize = 256;
 
 #[derive(Clone, Debug)]
-pub(crate) struct FeatureMap {
-    pub features: Features,
+pub struct FeatureMap {
+    pub(crate) features: Features,
     /// If it has rows: each column's centre, and the factor that follows.
-    pub scaling: Array2<f32>,
-    pub pca: Pca,
+    pub(crate) scaling: Array2<f32>,
+    pub(crate) pca: Pca,
+    /// It follows the PCA. With it, stroke features are [flattened](strokes::flatten) too.
+    pub(crate) metric: Option<Array2<f32>>,
 }
 
-pub(crate) struct Mapped {
+pub struct Mapped {
     pub items: Array2<f32>,
     /// The share of each item's length that the principal components keep; 0 for a blank item.
     pub kept: Vec<f32>,
 }
 
 impl FeatureMap {
-    pub fn fit(features: Features, values: &Values) -> Result<Self> {
-        let sample = Pca::sample_rows(values.dim());
+    /// Later components of an image add only noise and time to a neighbour search.
+    pub const IMAGE_SEARCH_WIDTH: usize = COMPONENTS / 2;
+
+    /// A `refined` map also learns a metric from the items' neighbours.
+    pub fn fit(features: Features, refined: bool, values: &Values) -> Result<Self> {
+        let chosen = Pca::sample_rows(values.dim());
         let scaling = match values {
-            Values::Vectors(numbers) => fit_scaling(numbers.select(Axis(0), &sample).view()),
+            Values::Vectors(numbers) => fit_scaling(numbers.select(Axis(0), &chosen).view()),
             Values::Images(_) => Array2::zeros((0, 0)),
         };
-        let blocks: Vec<_> = sample
-            .par_chunks(BLOCK_ROWS)
-            .map(|rows| prepare(features, &scaling, values, rows))
-            .collect();
-        let sample = concatenate(Axis(0), &Vec::from_iter(blocks.iter().map(Array2::view)))?;
-        drop(blocks);
-        Ok(Self { features, scaling, pca: Pca::fit_sample(sample, COMPONENTS)? })
+        let prepared = |rows| prepare(features, refined, &scaling, values, rows);
+        let mut sample = Array2::zeros((chosen.len(), prepared(&[]).ncols()));
+        let blocks = sample.axis_chunks_iter_mut(Axis(0), BLOCK_ROWS).into_par_iter();
+        blocks
+            .zip(chosen.par_chunks(BLOCK_ROWS))
+            .for_each(|(mut block, rows)| block.assign(&prepared(rows)));
+        let pca = Pca::fit(sample.view(), COMPONENTS)?;
+        let mut map = Self { features, scaling, pca, metric: None };
+        if refined {
+            map.metric =
+                Some(neighbour_metric(map.pca.scores(sample.view()).view(), map.search_width())?);
+        }
+        Ok(map)
     }
 
-    /// Leading columns by which neighbours are found. Later ones add only noise and time.
+    /// Leading columns by which neighbours are found.
     pub fn search_width(&self) -> usize {
-        if self.features.needs_images() { self.width().min(COMPONENTS / 2) } else { self.width() }
+        if self.features.needs_images() {
+            self.width().min(Self::IMAGE_SEARCH_WIDTH)
+        } else {
+            self.width()
+        }
     }
 
     pub fn width(&self) -> usize {
         self.pca.components() + usize::from(self.features == Features::Table)
+    }
+
+    /// Whether its parts fit each other, and items of `width` numbers.
+    pub(crate) fn suits(&self, width: usize) -> bool {
+        let (prepared, components) = self.pca.axes.dim();
+        prepared == if self.features == Features::Strokes { strokes::WIDTH } else { width }
+            && components > 0
+            && self.pca.mean.len() == prepared
+            && (self.scaling.nrows() == 0 || self.scaling.dim() == (2, width))
+            && self.metric.as_ref().is_none_or(|metric| metric.dim() == (components, components))
     }
 
     pub fn apply(&self, values: &Values) -> Mapped {
@@ -69,11 +95,15 @@ impl FeatureMap {
         let blocks = items.axis_chunks_iter_mut(Axis(0), BLOCK_ROWS).into_par_iter().enumerate();
         let kept = blocks.flat_map_iter(|(block, out)| {
             let chosen = Vec::from_iter(block * BLOCK_ROWS..block * BLOCK_ROWS + out.nrows());
-            let (mut prepared, mut out) = (
-                prepare(self.features, &self.scaling, values, &chosen),
-                out.slice_move(s![.., ..components]),
-            );
-            self.pca.project(&mut prepared, out.view_mut());
+            let mut prepared =
+                prepare(self.features, self.metric.is_some(), &self.scaling, values, &chosen);
+            let (mut scores, mut out) =
+                (aligned_matrix(chosen.len(), components), out.slice_move(s![.., ..components]));
+            self.pca.project(&mut prepared, scores.view_mut());
+            match &self.metric {
+                Some(metric) => multiply(out, scores.view(), metric.view()),
+                None => out.assign(&scores),
+            }
             let kept = |((&item, whole), scores): ((&usize, &[f32]), &[f32])| {
                 let share = vectorised!(
                     (dot(scores, scores) + 1e-12) / (stretch * dot(whole, whole) + 1e-12)
@@ -81,7 +111,9 @@ impl FeatureMap {
                 .sqrt();
                 if self.is_blank(values, item) || !share.is_finite() { 0.0 } else { share }
             };
-            Vec::from_iter(chosen.iter().zip(rows(prepared.view())).zip(rows(out.view())).map(kept))
+            Vec::from_iter(
+                chosen.iter().zip(rows(prepared.view())).zip(rows(scores.view())).map(kept),
+            )
         });
         Mapped { kept: kept.collect(), items }
     }
@@ -103,6 +135,7 @@ impl FeatureMap {
 /// What the PCA takes, for the `chosen` items.
 fn prepare(
     features: Features,
+    refined: bool,
     scaling: &Array2<f32>,
     values: &Values,
     chosen: &[usize],
@@ -111,6 +144,13 @@ fn prepare(
         Values::Images(pixels) if features == Features::Strokes => {
             let mut block = Array2::zeros((chosen.len(), strokes::WIDTH));
             strokes::stroke_features(pixels.select(Axis(0), chosen).view(), block.view_mut());
+            if refined {
+                vectorised! {
+                    for row in rows_mut(block.view_mut()) {
+                        strokes::flatten(row);
+                    }
+                }
+            }
             return block;
         }
         Values::Images(pixels) => pixels.select(Axis(0), chosen).mapv(f32::from),

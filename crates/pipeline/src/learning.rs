@@ -2,26 +2,32 @@
 
 use anyhow::Result;
 use fewlabel_decoders::{Memberships, Mixture, Pool};
-use fewlabel_features::{nearest_neighbours, unit_rows};
+use fewlabel_features::{into_unit_rows, nearest_neighbours};
 use fewlabel_gmvae::Trainer;
-use ndarray::{ArrayView2, s};
+use ndarray::{Array2, s};
 use rayon::prelude::*;
 
 use crate::{Choices, Progress};
 
 const TEMPERATURE: f32 = 2.5;
+/// For each cluster, the items from which k-means places it.
+const PLACING_ITEMS: usize = 100;
 
 pub(crate) fn learn(
-    items: ArrayView2<f32>,
+    items: Array2<f32>,
     search_width: usize,
     choices: &Choices,
     progress: &dyn Progress,
 ) -> Result<Pool> {
     let neighbours = nearest_neighbours(items.slice(s![.., ..search_width]), choices.neighbours);
     let settings = choices.training(items.ncols());
+    let targets = neighbours.rows.to_shared();
     let start = |model: usize| {
         let seed = choices.seed.wrapping_mul(choices.models as u64).wrapping_add(model as u64);
-        Ok(Trainer::new(&settings, items, seed)?.with_neighbours(neighbours.rows.clone()))
+        let trainer = Trainer::new(&settings, items.view(), seed)?;
+        Ok(trainer
+            .with_neighbours(targets.clone())
+            .with_placing_sample(PLACING_ITEMS * choices.clusters))
     };
     let mut trainers = (0..choices.models).map(start).collect::<Result<Vec<_>>>()?;
     let task = progress.start("finding clusters", trainers[0].total_steps());
@@ -30,14 +36,10 @@ pub(crate) fn learn(
         trainers.par_iter_mut().try_for_each(Trainer::step)?;
         task.advance(1);
     }
-    let mixtures: Vec<Mixture> = trainers
-        .iter()
-        .map(|trainer| Mixture::new(trainer.model().posterior(items, TEMPERATURE).view()))
-        .collect();
-    Ok(Pool::new(
-        Memberships::new(&mixtures),
-        unit_rows(items),
-        neighbours,
-        choices.features.cluster_trust(),
-    ))
+    let mixture = |trainer: Trainer| {
+        let model = trainer.model();
+        Mixture::new(items.view(), |block| model.posterior(block, TEMPERATURE))
+    };
+    let memberships = Memberships::new(trainers.into_iter().map(mixture).collect());
+    Ok(Pool::new(memberships, into_unit_rows(items), neighbours, choices.features.cluster_trust()))
 }

@@ -2,9 +2,9 @@
 //! and [`Predictor::predict`] the rest. `examples/three_steps.rs` shows them together.
 
 mod choices;
-mod familiarity;
 mod feature_map;
 mod learning;
+mod new_items;
 mod prediction;
 mod predictions_file;
 mod progress;
@@ -13,10 +13,12 @@ mod storage;
 mod training;
 
 pub use choices::{Choices, Features, FitOptions};
+pub use feature_map::{FeatureMap, Mapped};
 pub use fewlabel_decoders::Decoder;
+pub use fewlabel_decoders::audit::Estimate;
 pub use fewlabel_items::{Items, LabelsFile, Names, ReadOptions, Values};
-pub use prediction::{ClassShares, PredictOptions, Predicted, Predictor};
-pub use predictions_file::PredictionsFormat;
+pub use prediction::{CONFIDENT, ClassShares, PredictOptions, Predicted, Predictor};
+pub use predictions_file::{PredictionsFile, PredictionsFormat};
 pub use progress::{Progress, Silent, Task, duration_in_words};
 pub use project::Project;
 pub use training::{Checkpoint, Training};

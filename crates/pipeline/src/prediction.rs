@@ -4,16 +4,14 @@ use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Context, Result, ensure};
 use fewlabel_decoders::audit::{Estimate, estimate};
-use fewlabel_decoders::{Beliefs, Decoder, Guess, Labels, Spread};
-use fewlabel_features::{NeighbourIndex, unit_rows};
+use fewlabel_decoders::{Beliefs, Decoder, FittedDecoder, Guess, Labels, Prediction, Spread};
 use fewlabel_items::Values;
 use fewlabel_nn::vector::argmax_rows;
-use ndarray::{Array2, s};
 
 use crate::Project;
-use crate::familiarity::{Placed, familiarity};
-use crate::project::checked;
 
+/// Summaries count an item as named with confidence from here on.
+pub const CONFIDENT: f32 = 0.9;
 const MAX_CLASSES: usize = 2000;
 
 #[derive(Clone, Debug, Default)]
@@ -50,7 +48,8 @@ pub struct Predicted<'a> {
 /// A project with labels.
 pub struct Predictor<'a> {
     project: &'a Project,
-    options: PredictOptions,
+    decoder: Option<FittedDecoder>,
+    min_confidence: f32,
     /// Sorted.
     classes: Vec<String>,
     labels: Labels,
@@ -101,7 +100,17 @@ impl<'a> Predictor<'a> {
             }
         };
         let spread = Spread::fit(&project.pool, &labels, shares.as_deref());
-        Ok(Self { project, options: options.clone(), classes, labels, spread })
+        let decoder = options
+            .decoder
+            .map(|decoder| decoder.fit(project.pool.memberships.first_posterior().view(), &labels));
+        Ok(Self {
+            project,
+            decoder,
+            min_confidence: options.min_confidence,
+            classes,
+            labels,
+            spread,
+        })
     }
 
     pub fn classes(&self) -> &[String] {
@@ -121,18 +130,16 @@ impl<'a> Predictor<'a> {
 
     /// A prediction for each of the project's items.
     pub fn predict(&self) -> Vec<Predicted<'_>> {
-        let pool = &self.project.pool;
-        let clusters: Vec<usize> =
-            (0..pool.items()).map(|row| pool.memberships.best(row, 0)).collect();
-        let familiarity = |row| f32::from(!self.project.is_blank(row));
-        let mut predicted =
-            self.describe(&self.spread.label_pool(), &clusters, familiarity, || {
-                pool.memberships.first_posterior()
-            });
+        let memberships = &self.project.pool.memberships;
+        let decoded = self
+            .decoder
+            .as_ref()
+            .map(|decoder| decoder.predict(memberships.first_posterior().view()));
+        let place = |row| (memberships.best(row, 0), f32::from(!self.project.is_blank(row)));
+        let mut predicted = self.describe(&self.spread.label_pool(), decoded, place);
         for (row, class) in self.labels.iter() {
             let (label, guess) = (Some(self.classes[class].as_str()), predicted[row]);
             let runner_up = if guess.label == label { guess.runner_up } else { guess.label };
-
             predicted[row] = Predicted {
                 label,
                 confidence: 1.0,
@@ -147,37 +154,14 @@ impl<'a> Predictor<'a> {
 
     /// A prediction for each new item, from its neighbours in the project.
     pub fn predict_new(&self, values: Values) -> Result<Vec<Predicted<'_>>> {
-        let Project { pool, map, width, choices, .. } = self.project;
-        let values = checked(values)?;
-        let kind = |has_images| if has_images { "images" } else { "vectors" };
-        let has_images = matches!(values, Values::Images(_));
-        ensure!(
-            has_images == choices.features.needs_images(),
-            "the new items are {}, and the project's are {}",
-            kind(has_images),
-            kind(!has_images)
-        );
-        ensure!(
-            values.dim().1 == *width,
-            "a new item has {} numbers, and the project's have {width}",
-            values.dim().1
-        );
-        let mapped = map.apply(&values);
-        let searched = s![.., ..map.search_width()];
-        let near = NeighbourIndex::new(pool.points.slice(searched))
-            .search(mapped.items.slice(searched), pool.neighbours.rows.ncols());
-        let beliefs = self.spread.predict(unit_rows(mapped.items.view()).view(), &near);
-        let mut posterior =
-            Array2::zeros((mapped.kept.len(), pool.memberships.clusters_of_a_model()));
-        near.mix(posterior.view_mut(), pool.memberships.first_posterior().view());
-        let clusters: Vec<usize> =
-            argmax_rows(posterior.view()).into_iter().map(|cluster| cluster as usize).collect();
-
-        let familiar = familiarity(
-            Placed { neighbours: &pool.neighbours, kept: &self.project.kept },
-            Placed { neighbours: &near, kept: &mapped.kept },
-        );
-        Ok(self.describe(&beliefs, &clusters, |item| familiar[item], || posterior))
+        let placed = self.project.place(values)?;
+        let beliefs = self.spread.predict(placed.points.view(), &placed.neighbours);
+        let posterior = self.project.pool.memberships.mixed_posterior(&placed.neighbours);
+        let clusters = argmax_rows(posterior.view());
+        let decoded = self.decoder.as_ref().map(|decoder| decoder.predict(posterior.view()));
+        Ok(self.describe(&beliefs, decoded, |item| {
+            (clusters[item] as usize, placed.familiarity[item])
+        }))
     }
 
     /// The accuracy on the unlabelled items, from `audit`: true labels of random ones. An abstention
@@ -193,25 +177,21 @@ impl<'a> Predictor<'a> {
         )
     }
 
-    /// `familiarity` scales an item's confidence. `posterior` is the items' in the first model.
+    /// `decoded` replaces the classes of `beliefs`. `place` gives an item's cluster, and the factor
+    /// on its confidence.
     fn describe(
         &self,
         beliefs: &Beliefs,
-        clusters: &[usize],
-        familiarity: impl Fn(usize) -> f32,
-        posterior: impl FnOnce() -> Array2<f32>,
+        decoded: Option<Vec<Prediction>>,
+        place: impl Fn(usize) -> (usize, f32),
     ) -> Vec<Predicted<'_>> {
-        let decoded = self.options.decoder.map(|decoder| {
-            decoder
-                .fit(self.project.pool.memberships.first_posterior().view(), &self.labels)
-                .predict(posterior().view())
-        });
         let name = |class: u32| self.classes[class as usize].as_str();
         let describe = |(item, guess): (usize, Guess)| {
             let class = decoded.as_ref().map_or(Some(guess.class), |decoded| decoded[item]);
-            let confidence = familiarity(item)
+            let (cluster, familiarity) = place(item);
+            let confidence = familiarity
                 * class.map_or(0.0, |class| beliefs.probabilities[[item, class as usize]]);
-            let class = class.filter(|_| confidence >= self.options.min_confidence);
+            let class = class.filter(|_| confidence >= self.min_confidence);
             Predicted {
                 label: class.map(name),
                 confidence,
@@ -221,7 +201,7 @@ impl<'a> Predictor<'a> {
                     Some(guess.class)
                 }
                 .map(name),
-                cluster: clusters[item],
+                cluster,
                 given: false,
                 suspect: false,
             }

@@ -1,17 +1,20 @@
 //! Predictions as CSV, TSV or parquet.
 
-use std::io::Read;
+use std::io::{BufReader, Read, Seek, Write};
 use std::path::Path;
 
-use anyhow::{Result, bail, ensure};
-use fewlabel_items::as_cell;
-
-use fewlabel_tables::{ItemPrediction, predictions_as_parquet, write_atomically};
+use anyhow::{Context, Result, bail, ensure};
+use fewlabel_items::{as_cell, mark_for_excel};
+use fewlabel_tables::{ItemPrediction, TableWriter};
+use rayon::prelude::*;
+use tempfile::SpooledTempFile;
 
 use crate::{Names, Predicted};
 
 const HEADER: [&str; 7] =
     ["item", "label", "confidence", "cluster", "runner_up", "given", "suspect"];
+const BYTES_IN_MEMORY: usize = 16 << 20;
+const BLOCK_ROWS: usize = 4096;
 
 #[derive(Clone, Copy)]
 pub enum PredictionsFormat {
@@ -37,7 +40,7 @@ impl PredictionsFormat {
                     std::fs::File::open(path)?.take(100).read_to_end(&mut start)?;
                     String::from_utf8_lossy(&start)
                         .trim_start_matches('\u{feff}')
-                        .starts_with(&(HEADER.join(&char::from(separator).to_string()) + "\n"))
+                        .starts_with(&header(separator))
                 }
             };
             ensure!(
@@ -46,17 +49,47 @@ impl PredictionsFormat {
                 path.display()
             );
         }
+        fewlabel_files::check_writable(path)?;
         Ok(format)
     }
+}
 
-    pub fn write(self, path: &Path, names: &Names, predicted: &[Predicted]) -> Result<()> {
-        write_atomically(path, &self.to_bytes(names, predicted)?)
+/// Gathers predictions batch by batch, in a temporary file once they are many.
+pub struct PredictionsFile {
+    body: Body,
+    rows: usize,
+}
+
+enum Body {
+    Text { separator: u8, spool: SpooledTempFile, is_ascii: bool },
+    Parquet(Box<TableWriter<ItemPrediction, SpooledTempFile>>),
+}
+
+impl PredictionsFile {
+    pub fn new(format: PredictionsFormat) -> Result<Self> {
+        let mut spool = SpooledTempFile::new(BYTES_IN_MEMORY);
+        let body = match format {
+            PredictionsFormat::Text(separator) => {
+                spool.write_all(header(separator).as_bytes())?;
+                Body::Text { separator, spool, is_ascii: true }
+            }
+            PredictionsFormat::Parquet => {
+                Body::Parquet(TableWriter::for_predictions(spool)?.into())
+            }
+        };
+        Ok(Self { body, rows: 0 })
     }
 
-    pub fn to_bytes(self, names: &Names, predicted: &[Predicted]) -> Result<Vec<u8>> {
-        let Self::Text(separator) = self else {
-            let row = |(row, found): (usize, &Predicted)| ItemPrediction {
-                item: names.of(row).into(),
+    /// Names by row number go on from the earlier batches.
+    pub fn add(&mut self, names: &Names, predicted: &[Predicted]) -> Result<()> {
+        let first_row = self.rows;
+        self.rows += predicted.len();
+        let rows_of = |(block, predicted): (usize, &[Predicted])| -> Vec<ItemPrediction> {
+            let describe = |(row, found): (usize, &Predicted)| ItemPrediction {
+                item: match names {
+                    Names::Rows(_) => (first_row + row).to_string(),
+                    Names::Texts(names) => names[row].clone(),
+                },
                 label: found.label.map(String::from),
                 confidence: found.confidence,
                 cluster: found.cluster,
@@ -64,26 +97,48 @@ impl PredictionsFormat {
                 given: found.given,
                 suspect: found.suspect,
             };
-            return predictions_as_parquet(&Vec::from_iter(predicted.iter().enumerate().map(row)));
+            (block * BLOCK_ROWS..).zip(predicted).map(describe).collect()
         };
-        let mut writer = csv::WriterBuilder::new()
-            .delimiter(separator)
-            .has_headers(false)
-            .from_writer(Vec::new());
-        writer.write_record(HEADER)?;
-        for (row, found) in predicted.iter().enumerate() {
-            let confidence = format!("{:.4}", found.confidence);
-            let (label, runner_up) = (found.label.map(as_cell), found.runner_up.map(as_cell));
-            writer.serialize((
-                as_cell(&names.of(row)),
-                label,
-                confidence,
-                found.cluster,
-                runner_up,
-                found.given,
-                found.suspect,
-            ))?;
-        }
-        Ok(fewlabel_items::marked_for_excel(writer.into_inner()?))
+        let blocks = predicted.par_chunks(BLOCK_ROWS).enumerate().map(rows_of);
+        let added = match &mut self.body {
+            Body::Parquet(writer) => writer.add(&blocks.flatten_iter().collect::<Vec<_>>()),
+            Body::Text { separator, spool, is_ascii } => {
+                let texts =
+                    blocks.map(|rows| as_text(&rows, *separator)).collect::<Result<Vec<_>>>()?;
+                *is_ascii &= texts.iter().all(|text| text.is_ascii());
+                texts.iter().try_for_each(|text| Ok(spool.write_all(text)?))
+            }
+        };
+        added.with_context(|| {
+            format!("cannot write a temporary file in {}", std::env::temp_dir().display())
+        })
     }
+
+    pub fn copy_to(self, out: &mut dyn Write) -> Result<()> {
+        let mut spool = match self.body {
+            Body::Text { spool, is_ascii, .. } => {
+                out.write_all(mark_for_excel(is_ascii))?;
+                spool
+            }
+            Body::Parquet(writer) => writer.finish()?,
+        };
+        spool.rewind()?;
+        std::io::copy(&mut BufReader::with_capacity(1 << 20, spool), out)?;
+        Ok(())
+    }
+}
+
+fn header(separator: u8) -> String {
+    HEADER.join(&char::from(separator).to_string()) + "\n"
+}
+
+fn as_text(rows: &[ItemPrediction], separator: u8) -> Result<Vec<u8>> {
+    let mut writer =
+        csv::WriterBuilder::new().delimiter(separator).has_headers(false).from_writer(Vec::new());
+    for ItemPrediction { item, label, confidence, cluster, runner_up, given, suspect } in rows {
+        let [label, runner_up] = [label, runner_up].map(|text| text.as_deref().map(as_cell));
+        let confidence = format!("{confidence:.4}");
+        writer.serialize((as_cell(item), label, confidence, cluster, runner_up, given, suspect))?;
+    }
+    Ok(writer.into_inner()?)
 }

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::path::Path;
+use std::sync::OnceLock;
 
 use anyhow::{Result, ensure};
 use fewlabel_decoders::{Chooser, Pool};
@@ -11,7 +12,8 @@ use ndarray::Array2;
 
 use crate::feature_map::FeatureMap;
 use crate::learning::learn;
-use crate::{Choices, FitOptions, PredictOptions, Predictor, Progress};
+use crate::new_items::Reference;
+use crate::{Choices, Features, FitOptions, PredictOptions, Predictor, Progress};
 
 /// Wider vectors mean nothing to a reader, so a project does not keep them.
 const SHOWN_WIDTH: usize = 256;
@@ -30,9 +32,13 @@ pub struct Project {
     pub(crate) map: FeatureMap,
     /// See [`Mapped::kept`](crate::feature_map::Mapped::kept).
     pub(crate) kept: Vec<f32>,
+    pub(crate) reference: OnceLock<Reference>,
 }
 
 impl Project {
+    /// Rises whenever `fit`, `suggest` or `predict` give other results by default.
+    pub const RECIPE: u32 = 2;
+
     /// Finds the clusters. It sees no label.
     pub fn fit(items: Items, options: &FitOptions, progress: &dyn Progress) -> Result<Self> {
         let values = checked(items.values)?;
@@ -44,7 +50,9 @@ impl Project {
         );
         let choices = Choices::new(&values, options)?;
         progress.say(&format!("fitting {count} items with {choices}"));
-        let map = FeatureMap::fit(choices.features, &values)?;
+        // On other kinds of items, the learnt metric has harmed as often as it helped.
+        let refined = choices.features == Features::Strokes;
+        let map = FeatureMap::fit(choices.features, refined, &values)?;
         if map.scaling.nrows() > 0 {
             progress.say("the columns differ widely in scale, so each is scaled by its quartiles");
         }
@@ -60,7 +68,7 @@ impl Project {
             Values::Vectors(_) if width > SHOWN_WIDTH => Values::Vectors(Array2::zeros((count, 0))),
             values => values,
         };
-        let pool = learn(mapped.items.view(), map.search_width(), &choices, progress)?;
+        let pool = learn(mapped.items, map.search_width(), &choices, progress)?;
         Ok(Self {
             choices,
             names: items.names,
@@ -71,6 +79,7 @@ impl Project {
             width,
             map,
             kept: mapped.kept,
+            reference: OnceLock::new(),
         })
     }
 
@@ -150,7 +159,7 @@ pub(crate) fn checked(values: Values) -> Result<Values> {
             let bad = numbers
                 .rows()
                 .into_iter()
-                .position(|row| !row.iter().all(|number| number.abs() < 1e18));
+                .position(|row| !row.fold(true, |all, number| all & (number.abs() < 1e18)));
             ensure!(
                 bad.is_none(),
                 "item {} (from 0) has a number that is not finite, or is over 1e18",

@@ -4,7 +4,6 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use fewlabel_features::FeatureKind;
 use fewlabel_gmvae::{Settings, Trainer};
 use ndarray::ArrayView2;
 
@@ -25,7 +24,8 @@ pub struct Training<'a> {
     /// For progress reports.
     pub title: &'a str,
     pub settings: &'a Settings,
-    pub features: FeatureKind,
+    /// The leading columns by which neighbours are found.
+    pub search_width: usize,
     pub seed: u64,
     pub checkpoint: Option<Checkpoint<'a>>,
     pub progress: &'a dyn Progress,
@@ -39,8 +39,8 @@ impl Training<'_> {
         items: ArrayView2<'i, f32>,
         mut after_epoch: impl FnMut(&Trainer) -> Result<()>,
     ) -> Result<Trainer<'i>> {
-        let mut trainer = Trainer::new(self.settings, items, self.seed)?
-            .with_search_width(self.features.search_width());
+        let mut trainer =
+            Trainer::new(self.settings, items, self.seed)?.with_search_width(self.search_width);
         if let Some(Checkpoint { path, data }) =
             self.checkpoint.as_ref().filter(|saved| saved.path.exists())
         {

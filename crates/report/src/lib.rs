@@ -13,7 +13,8 @@ mod trust;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use fewlabel_tables::{About, Picture, Tables, write_atomically};
+use fewlabel_files::write_atomically;
+use fewlabel_tables::{About, Picture, Tables};
 
 use crate::canvas::Drawing;
 pub use crate::grids::{Grid, grids};
@@ -28,9 +29,7 @@ struct Figure {
 
 /// Writes `README.md` and its figures into `folder`.
 pub fn write(folder: &Path, tables: &Tables, about: &About) -> Result<()> {
-    let figure_folder = folder.join("figures");
-    std::fs::create_dir_all(&figure_folder)
-        .with_context(|| format!("cannot create {}", figure_folder.display()))?;
+    fewlabel_files::create_folder(&folder.join("figures"))?;
     let mut charts = accuracy::figures(tables, about);
     charts.extend(trust::figures(tables));
     let model_figures = model_figures::figures(tables, about);

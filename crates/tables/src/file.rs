@@ -2,11 +2,12 @@
 
 use std::fs::File;
 use std::io::{ErrorKind, Write};
+use std::marker::PhantomData;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use arrow_schema::FieldRef;
-use atomic_write_file::AtomicWriteFile;
+use arrow_schema::{FieldRef, Schema};
+use fewlabel_files::{reading, write_atomically};
 use parquet::arrow::ArrowWriter;
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 use parquet::basic::{Compression, ZstdLevel};
@@ -45,16 +46,6 @@ pub struct About {
     pub processor: String,
 }
 
-/// A reader never sees half of a file, and a kill leaves the old one. A link stays a link.
-pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || {
-        let mut file = AtomicWriteFile::open(path.canonicalize().as_deref().unwrap_or(path))?;
-        file.write_all(bytes)?;
-        file.commit()
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
-}
-
 pub(crate) fn write<Row: Serialize + DeserializeOwned>(
     path: &Path,
     rows: &[Row],
@@ -66,36 +57,54 @@ pub(crate) fn write<Row: Serialize + DeserializeOwned>(
             removed => removed.with_context(|| format!("cannot remove {}", path.display())),
         };
     }
-    write_atomically(path, &encode(rows, (ABOUT_KEY, serde_json::to_string(about)?))?)
+    let mut writer = TableWriter::new(Vec::new(), (ABOUT_KEY, serde_json::to_string(about)?))?;
+    writer.add(rows)?;
+    write_atomically(path, &writer.finish()?)
 }
 
-pub fn predictions_as_parquet(rows: &[ItemPrediction]) -> Result<Vec<u8>> {
-    encode(rows, (PREDICTIONS_KEY, env!("CARGO_PKG_VERSION").into()))
+/// Writes rows to `Out` as parquet, a group at a time.
+pub struct TableWriter<Row, Out: Write + Send> {
+    fields: Vec<FieldRef>,
+    writer: ArrowWriter<Out>,
+    row: PhantomData<Row>,
 }
 
-/// Whether `path` came from [`predictions_as_parquet`].
+impl<Out: Write + Send> TableWriter<ItemPrediction, Out> {
+    pub fn for_predictions(out: Out) -> Result<Self> {
+        Self::new(out, (PREDICTIONS_KEY, env!("CARGO_PKG_VERSION").into()))
+    }
+}
+
+impl<Row: Serialize + DeserializeOwned, Out: Write + Send> TableWriter<Row, Out> {
+    fn new(out: Out, entry: (&str, String)) -> Result<Self> {
+        let fields = Vec::<FieldRef>::from_type::<Row>(TracingOptions::default())?;
+        let metadata = [(FORMAT_KEY, FORMAT.to_owned()), entry];
+        let properties = WriterProperties::builder()
+            .set_compression(Compression::ZSTD(ZstdLevel::default()))
+            .set_key_value_metadata(Some(
+                metadata.map(|(key, value)| KeyValue::new(key.into(), value)).into(),
+            ))
+            .build();
+        let writer =
+            ArrowWriter::try_new(out, Schema::new(fields.clone()).into(), Some(properties))?;
+        Ok(Self { fields, writer, row: PhantomData })
+    }
+
+    pub fn add(&mut self, rows: &[Row]) -> Result<()> {
+        self.writer.write(&serde_arrow::to_record_batch(&self.fields, &rows)?)?;
+        Ok(self.writer.flush()?)
+    }
+
+    pub fn finish(self) -> Result<Out> {
+        Ok(self.writer.into_inner()?)
+    }
+}
+
+/// Whether `path` came from [`TableWriter::for_predictions`].
 pub fn holds_predictions(path: &Path) -> bool {
     let reader =
         File::open(path).ok().and_then(|file| ParquetRecordBatchReaderBuilder::try_new(file).ok());
     reader.is_some_and(|reader| metadata(&reader, PREDICTIONS_KEY).is_ok())
-}
-
-fn encode<Row: Serialize + DeserializeOwned>(
-    rows: &[Row],
-    entry: (&str, String),
-) -> Result<Vec<u8>> {
-    let fields = Vec::<FieldRef>::from_type::<Row>(TracingOptions::default())?;
-    let batch = serde_arrow::to_record_batch(&fields, &rows)?;
-    let metadata = [(FORMAT_KEY, FORMAT.to_owned()), entry];
-    let properties = WriterProperties::builder()
-        .set_compression(Compression::ZSTD(ZstdLevel::default()))
-        .set_key_value_metadata(Some(
-            metadata.map(|(key, value)| KeyValue::new(key.into(), value)).into(),
-        ))
-        .build();
-    let mut writer = ArrowWriter::try_new(Vec::new(), batch.schema(), Some(properties))?;
-    writer.write(&batch)?;
-    Ok(writer.into_inner()?)
 }
 
 /// A missing file is an empty table.
@@ -107,11 +116,7 @@ pub(crate) fn read<Row: DeserializeOwned>(path: &Path) -> Result<Vec<Row>> {
         }
         Ok(rows)
     };
-    if path.exists() {
-        read().with_context(|| format!("cannot read {}", path.display()))
-    } else {
-        Ok(Vec::new())
-    }
+    if path.exists() { reading(path, read) } else { Ok(Vec::new()) }
 }
 
 /// `None` if `folder` holds no results.
@@ -120,14 +125,16 @@ pub fn read_about(folder: &Path) -> Result<Option<About>> {
         .map(|name| folder.join(name))
         .into_iter()
         .find(|path| path.exists());
-    path.map(|path| Ok(open(&path).with_context(|| format!("cannot read {}", path.display()))?.1))
-        .transpose()
+    path.map(|path| Ok(reading(&path, || open(&path))?.1)).transpose()
 }
 
 fn open(path: &Path) -> Result<(ParquetRecordBatchReaderBuilder<File>, About)> {
     let reader = ParquetRecordBatchReaderBuilder::try_new(File::open(path)?)?;
     let format = metadata(&reader, FORMAT_KEY)?;
-    ensure!(format == FORMAT, "it has format {format}, and this version reads format {FORMAT}");
+    ensure!(
+        format == FORMAT,
+        "it has format {format}, and this version of fewlabel reads up to format {FORMAT}"
+    );
     let about = serde_json::from_str(&metadata(&reader, ABOUT_KEY)?)?;
     Ok((reader, about))
 }

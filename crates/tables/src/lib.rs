@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-pub use file::{About, holds_predictions, predictions_as_parquet, read_about, write_atomically};
+pub use file::{About, TableWriter, holds_predictions, read_about};
 pub use rows::*;
 
 macro_rules! tables {

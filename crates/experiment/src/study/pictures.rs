@@ -1,6 +1,6 @@
 //! Images for the figures: members, samples and reconstructions.
 
-use fewlabel_features::FeatureKind;
+use crate::features::FeatureKind;
 use fewlabel_gmvae::Likelihood;
 use fewlabel_nn::Learner;
 use fewlabel_nn::random::{Rng, StandardNormal, sample, stream};
@@ -22,8 +22,7 @@ type Images = Vec<Vec<u8>>;
 impl Study<'_> {
     pub(super) fn pictures(&self, clusters: &[Cluster], example: Option<&Vote>) -> Vec<Picture> {
         let dataset = self.split.dataset;
-        let pixel_decoder =
-            (self.job.entry.features == FeatureKind::Strokes).then(|| self.train_pixel_decoder());
+        let pixel_decoder = self.job.entry.features.is_fitted().then(|| self.train_pixel_decoder());
         let decode = |latents: ArrayView2<f32>| -> Images {
             let ink = match &pixel_decoder {
                 Some(decoder) => {
@@ -95,7 +94,7 @@ impl Study<'_> {
         let (mean, logvar) = self.model.prior();
         // The pixel decoder knows only latent means, which spread less than the prior does.
         let deviations = match self.job.entry.features {
-            FeatureKind::Strokes => {
+            FeatureKind::Strokes | FeatureKind::Refined => {
                 self.latents.select(Axis(0), &self.members[cluster]).std_axis(Axis(0), 0.0)
             }
             _ => logvar.row(cluster).mapv(|logvar| (0.5 * logvar).exp()),

@@ -1,0 +1,63 @@
+//! The kinds of features that an experiment can give its methods.
+
+use anyhow::{Result, ensure};
+use fewlabel_features::strokes;
+use fewlabel_nn::map_blocks;
+use fewlabel_pipeline::{FeatureMap, Features, Values};
+use ndarray::{Array2, ArrayView2, s};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum FeatureKind {
+    /// The principal components of [`strokes::stroke_features`].
+    Strokes,
+    /// Those in the metric that `fit` learns.
+    Refined,
+    /// The pixels of the straightened glyph, from 0 to 1.
+    Straightened,
+    /// The pixels as they are, from 0 to 1.
+    Pixels,
+}
+
+impl FeatureKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Strokes => "strokes",
+            Self::Refined => "refined",
+            Self::Straightened => "straightened",
+            Self::Pixels => "pixels",
+        }
+    }
+
+    pub fn is_fitted(self) -> bool {
+        matches!(self, Self::Strokes | Self::Refined)
+    }
+
+    /// How many leading columns a neighbour search should use.
+    pub fn search_width(self) -> usize {
+        if self.is_fitted() { FeatureMap::IMAGE_SEARCH_WIDTH } else { usize::MAX }
+    }
+
+    /// For all `images`. Only the first `pool_size` of them are learnt from.
+    pub fn extract(self, images: ArrayView2<u8>, pool_size: usize) -> Result<Array2<f32>> {
+        ensure!(
+            self == Self::Pixels || images.ncols() == strokes::PIXELS,
+            "the features `{}` need images of 28 x 28 pixels, and these have {} pixels",
+            self.name(),
+            images.ncols()
+        );
+        Ok(match self {
+            Self::Pixels => map_blocks(images, images.ncols(), |block, mut out| {
+                out.zip_mut_with(&block, |out, &pixel| *out = f32::from(pixel) / 255.0);
+            }),
+            Self::Straightened => map_blocks(images, strokes::PIXELS, strokes::straightened),
+            Self::Strokes | Self::Refined => {
+                let first = |count| Values::Images(images.slice(s![..count, ..]).to_owned());
+                let map =
+                    FeatureMap::fit(Features::Strokes, self == Self::Refined, &first(pool_size))?;
+                map.apply(&first(images.nrows())).items
+            }
+        })
+    }
+}

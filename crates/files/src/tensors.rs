@@ -1,0 +1,182 @@
+//! Named matrices in a safetensors file, with a format number and checksums. They go straight
+//! between memory and disk, so a large file is never held twice.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use bytemuck::Pod;
+use ndarray::{Array2, ArrayView2, Axis};
+use safetensors::Dtype;
+use safetensors::tensor::{Metadata, TensorInfo};
+
+const FORMAT_KEY: &str = "format";
+/// Before the name of a tensor or a field, the key of its checksum.
+const CHECKSUM_KEY: &str = "crc32.";
+const MAX_HEADER_BYTES: u64 = 100_000_000;
+const DAMAGED: &str = "it is cut short or damaged";
+
+pub trait Number: Pod {
+    const KIND: Dtype;
+}
+
+impl Number for u8 {
+    const KIND: Dtype = Dtype::U8;
+}
+
+impl Number for u32 {
+    const KIND: Dtype = Dtype::U32;
+}
+
+impl Number for f32 {
+    const KIND: Dtype = Dtype::F32;
+}
+
+pub struct Tensor<'a> {
+    name: String,
+    kind: Dtype,
+    shape: Vec<usize>,
+    bytes: &'a [u8],
+}
+
+impl<'a> Tensor<'a> {
+    /// `matrix` must be stored by rows.
+    pub fn new<T: Number>(name: impl Into<String>, matrix: ArrayView2<'a, T>) -> Self {
+        let bytes = bytemuck::cast_slice(matrix.to_slice().expect("a contiguous matrix"));
+        Self { name: name.into(), kind: T::KIND, shape: matrix.shape().to_vec(), bytes }
+    }
+
+    pub fn one_row<T: Number>(name: &str, values: &'a [T]) -> Self {
+        Self::new(name, ndarray::aview1(values).insert_axis(Axis(0)))
+    }
+}
+
+pub struct TensorFile {
+    file: File,
+    header: Metadata,
+    data_start: u64,
+}
+
+fn checksum(bytes: &[u8]) -> String {
+    format!("{:08x}", crc32fast::hash(bytes))
+}
+
+impl TensorFile {
+    /// Replaces `path` atomically. `fields` are short texts.
+    pub fn write(
+        path: &Path,
+        format: u32,
+        fields: &[(&str, &str)],
+        mut tensors: Vec<Tensor>,
+    ) -> Result<()> {
+        // Wide numbers go first, so that every tensor is aligned.
+        tensors.sort_by_key(|tensor| std::cmp::Reverse(tensor.kind.bitsize()));
+        let mut metadata = HashMap::from([(FORMAT_KEY.to_owned(), format.to_string())]);
+        for &(name, text) in fields {
+            metadata.insert(name.to_owned(), text.to_owned());
+            metadata.insert(format!("{CHECKSUM_KEY}{name}"), checksum(text.as_bytes()));
+        }
+        let (mut places, mut end) = (Vec::new(), 0);
+        for Tensor { name, kind, shape, bytes } in &tensors {
+            metadata.insert(format!("{CHECKSUM_KEY}{name}"), checksum(bytes));
+            let data_offsets = (end, end + bytes.len());
+            places.push((
+                name.clone(),
+                TensorInfo { dtype: *kind, shape: shape.clone(), data_offsets },
+            ));
+            end = data_offsets.1;
+        }
+        let mut header = serde_json::to_vec(&Metadata::new(Some(metadata), places)?)?;
+        header.resize(header.len().next_multiple_of(8), b' ');
+        crate::fill_atomically(path, |file| {
+            let parts = [&(header.len() as u64).to_le_bytes()[..], &header];
+            let mut parts = parts.into_iter().chain(tensors.iter().map(|tensor| tensor.bytes));
+            Ok(parts.try_for_each(|bytes| file.write_all(bytes))?)
+        })
+    }
+
+    /// Refuses a format after `newest`.
+    pub fn open(path: &Path, newest: u32) -> Result<Self> {
+        let (mut file, mut length, mut header) = (File::open(path)?, [0; 8], Vec::new());
+        file.read_exact(&mut length).ok().context(DAMAGED)?;
+        (&file).take(u64::from_le_bytes(length).min(MAX_HEADER_BYTES)).read_to_end(&mut header)?;
+        let (data_start, size) = (file.stream_position()?, file.metadata()?.len());
+        let opened = Self {
+            file,
+            header: serde_json::from_slice(&header).ok().context(DAMAGED)?,
+            data_start,
+        };
+        let format = opened.field(FORMAT_KEY)?;
+        ensure!(
+            format.parse().is_ok_and(|format| (1..=newest).contains(&format)),
+            "it has format {format}, and this version of fewlabel reads up to format {newest}"
+        );
+        ensure!(size - data_start == opened.header.data_len() as u64, DAMAGED);
+        Ok(opened)
+    }
+
+    pub fn field(&self, name: &str) -> Result<&str> {
+        let text = self.text(name).context("fewlabel did not write it, or it is damaged")?;
+        self.check(name, text.as_bytes())?;
+        Ok(text)
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.header.info(name).is_some()
+    }
+
+    pub fn matrix<T: Number>(&self, name: &str) -> Result<Array2<T>> {
+        let info =
+            self.header.info(name).filter(|info| info.dtype == T::KIND && info.shape.len() == 2);
+        let info = info.with_context(|| format!("its `{name}` is missing or damaged"))?;
+        let mut values: Vec<T> = bytemuck::zeroed_vec(info.shape[0] * info.shape[1]);
+        (&self.file).seek(SeekFrom::Start(self.data_start + info.data_offsets.0 as u64))?;
+        (&self.file).read_exact(bytemuck::cast_slice_mut(&mut values))?;
+        self.check(name, bytemuck::cast_slice(&values))?;
+        Ok(Array2::from_shape_vec((info.shape[0], info.shape[1]), values)?)
+    }
+
+    fn text(&self, key: &str) -> Option<&str> {
+        Some(self.header.metadata().as_ref()?.get(key)?)
+    }
+
+    /// Files of format 1 may have no checksums.
+    fn check(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        let stored = self.text(&format!("{CHECKSUM_KEY}{name}"));
+        ensure!(stored.is_none_or(|stored| stored == checksum(bytes)), "its `{name}` is damaged");
+        Ok(())
+    }
+}
+
+#[test]
+fn the_library_reads_what_is_written_and_no_damage_goes_unnoticed() {
+    let (path, numbers) = (
+        tempfile::NamedTempFile::new().unwrap().into_temp_path(),
+        ndarray::array![[1.5_f32, -2.0]],
+    );
+    let tensors = vec![Tensor::one_row("bytes", b"odd"), Tensor::new("numbers", numbers.view())];
+    TensorFile::write(&path, 1, &[("note", "hello")], tensors).unwrap();
+    let whole = std::fs::read(&path).unwrap();
+    let theirs = safetensors::SafeTensors::deserialize(&whole).unwrap();
+    assert_eq!(theirs.tensor("numbers").unwrap().data()[..4], 1.5_f32.to_le_bytes());
+
+    let read = |bytes: &[u8]| -> Result<_> {
+        std::fs::write(&path, bytes)?;
+        let file = TensorFile::open(&path, 1)?;
+        Ok((
+            file.field("note")?.to_owned(),
+            file.matrix::<u8>("bytes")?,
+            file.matrix::<f32>("numbers")?,
+        ))
+    };
+    let sound = read(&whole).unwrap();
+    assert_eq!(sound.2, numbers);
+    for place in 0..whole.len() {
+        assert!(read(&whole[..place]).is_err());
+        let mut flipped = whole.clone();
+        flipped[place] ^= 1 << (place % 8);
+        assert!(read(&flipped).ok().is_none_or(|found| found == sound), "byte {place}");
+    }
+}
