@@ -20,7 +20,7 @@ test *ARGS:
 lint:
     cargo fmt --check && cargo clippy --all-targets -- -D warnings
 
-# Time fewlabel beside PyTorch; the machine should be idle
+# Time fewlabel beside its peers; the machine should be idle
 bench *ARGS:
     sh bench/run.sh "$@"
 

@@ -5,8 +5,18 @@ set -eu
 cd "$(dirname "$0")/.."
 cargo build --release --bins --examples
 if [ -z "${PYTHON:-}" ]; then
-    PYTHON=bench/.venv/bin/python
-    python3 -m venv bench/.venv
-    "$PYTHON" -m pip install --quiet numpy scikit-learn torch
+    peers=$PWD/bench/.peers
+    PYTHON=$peers/bin/python
+    if [ ! -f "$peers/ready" ]; then
+        conda=$(command -v micromamba || command -v mamba || command -v conda) || {
+            echo "Installing the peers needs micromamba, mamba or conda." >&2
+            exit 1
+        }
+        rm -rf "$peers"
+        "$conda" create --quiet --yes --prefix "$peers" --override-channels --channel conda-forge \
+            python=3.12 pip pytorch-cpu scikit-learn
+        "$PYTHON" -m pip install --quiet graphlearning matplotlib pillow polars xgboost-cpu
+        touch "$peers/ready"
+    fi
 fi
 exec "$PYTHON" bench/compare.py "$@"

@@ -1,0 +1,117 @@
+"""The commands, the library and the page, which have no peer."""
+
+import json
+import statistics
+import subprocess
+import time
+import urllib.request
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from harness import FEWLABEL, ROOT, Row, as_vectors, letters, measure, run, write_labels
+
+
+def command(work: str, *arguments: object) -> Row:
+    finished = run(FEWLABEL, *arguments)
+    return Row(work, "s", finished.seconds, our_megabytes=finished.megabytes)
+
+
+def accuracy(predictions: Path, truth: np.ndarray) -> float:
+    table = pl.read_csv(predictions)
+    return float((table["label"].to_numpy() == truth)[~table["given"].to_numpy()].mean())
+
+
+def on_page(project: Path, labels: Path, truth: np.ndarray, answers: int) -> tuple[float, float]:
+    """Seconds to the first item, and the median from an answer to the next item."""
+    page = [str(FEWLABEL), "label", str(project), "--labels", str(labels), "--no-open"]
+    browser, start = urllib.request.build_opener(urllib.request.ProxyHandler({})), time.time()
+    with subprocess.Popen(page, stdout=subprocess.PIPE, text=True) as server:
+        assert server.stdout
+        address = server.stdout.readline().strip()
+
+        def ask(path: str, action: dict[str, Any] | None = None) -> Any:
+            body, kind = json.dumps(action).encode() if action else None, "application/json"
+            return json.load(
+                browser.open(urllib.request.Request(address + path, body, {"Content-Type": kind}))
+            )
+
+        try:
+            row, waits = ask("state/labels")["item"]["row"], [time.time() - start]
+            for _ in range(answers):
+                start, label = time.time(), str(truth[row])
+                ask(
+                    "action",
+                    {"action": "set", "book": "labels", "row": row, "label": label, "was": ""},
+                )
+                row = ask("state/labels")["item"]["row"]
+                waits.append(time.time() - start)
+                # Quicker than any person, and so the worst case.
+                time.sleep(0.1)
+        finally:
+            server.kill()
+    return waits[0], statistics.median(waits[1:])
+
+
+def walk(title: str, items: np.ndarray, truth: np.ndarray, folder: Path) -> Iterator[Row]:
+    path, out, answers = folder / "items.npy", folder / "out.csv", folder / f"{title}.csv"
+    np.save(path, items)
+    given = "--labels", write_labels(folder / "labels.csv", truth, 291)
+    yield command(f"fit, {title}", "fit", path, "-o", folder)
+    yield command(
+        f"suggest, {title}", "suggest", folder, "-n", 20, *given, "-o", folder / "next.csv"
+    )
+    (folder / "next.csv").unlink()
+    for name, extra in (("predict", ()), ("predict --input", ("--input", path))):
+        yield command(f"{name}, {title}", "predict", folder, *given, *extra, "-o", out)
+    library = measure("library", folder, given[1])
+    yield from (
+        Row(f"library's {call}, {title}", "s", library[call])
+        for call in ("open", "suggest", "predict")
+    )
+    first, wait = on_page(folder, answers, truth, 100 if items.ndim == 3 else 30)
+    run(FEWLABEL, "predict", folder, "--labels", answers, "-o", out)
+    yield Row(f"page's start, {title}", "s", first)
+    yield Row(f"page's next item, {title}", "s", wait, our_accuracy=accuracy(out, truth))
+
+
+def commands(scratch: Path) -> Iterator[Row]:
+    starts = [run(FEWLABEL, "--version").seconds for _ in range(21)]
+    yield Row("start-up", "s", statistics.median(starts))
+    yield command("show", "show", ROOT / "results" / "emnist-letters")
+    yield command("reproduce digits", "reproduce", "digits", "--out", scratch / "digits")
+    images, truth = letters()
+    for count in (2000, len(images)):
+        yield from walk(f"{count:,} images", images[:count], truth[:count], scratch)
+        for width in (16, 128, 2048):
+            vectors = as_vectors(images[:count], width)
+            yield from walk(f"{count:,} x {width:,}", vectors, truth[:count], scratch)
+
+
+def jittered(images: np.ndarray, copy: int) -> np.ndarray:
+    """Shifted, sheared and faded, so that no two copies have the same features."""
+    chance, out = np.random.default_rng(copy), np.empty_like(images)
+    for rows in np.array_split(chance.permutation(len(images)), 200):
+        down = np.linspace(0, 1, 28) ** chance.uniform(0.7, 1.4) * chance.uniform(-4, 4)
+        across = np.linspace(-1, 1, 28) ** 2 * chance.uniform(-2, 2)
+        y, x = np.mgrid[:28, :28]
+        y, x = y + down.round().astype(int), x + across.round().astype(int)[:, None]
+        out[rows] = images[rows][:, y.clip(0, 27), x.clip(0, 27)] * chance.uniform(0.7, 1)
+    return out
+
+
+def scale(scratch: Path) -> Iterator[Row]:
+    images, truth = letters()
+    given = "--labels", write_labels(scratch / "labels.csv", truth, 291)
+    for copies in (1, 10):
+        title, path = f"{copies * len(images):,} images", scratch / f"{copies}.npy"
+        project, out = scratch / f"project-{copies}", ("-o", scratch / "out.csv")
+        np.save(path, np.concatenate([images] + [jittered(images, c) for c in range(1, copies)]))
+        yield command(f"fit, {title}", "fit", path, "-o", project)
+        predict = command(f"predict, {title}", "predict", project, *given, *out)
+        predict.our_accuracy = accuracy(out[1], np.tile(truth, copies))
+        yield predict
+        small = scratch / "project-1"
+        yield command(f"predict --input, {title}", "predict", small, *given, "--input", path, *out)
