@@ -24,7 +24,8 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<String> {
     let project = Project::open(&arguments.project)?;
-    let labels = arguments.labels.clone().unwrap_or_else(|| arguments.project.join("labels.csv"));
+    let labels =
+        arguments.labels.clone().unwrap_or_else(|| arguments.project.join(Project::LABELS_FILE));
     let labeller = Labeller::bind(&project, &labels, arguments.port.unwrap_or(0))?;
     writeln!(
         std::io::stdout(),

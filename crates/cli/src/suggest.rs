@@ -43,6 +43,9 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         output.display()
     );
     let project = Project::open(&arguments.project)?;
+    let extends = arguments.labels.as_ref().is_some_and(|labels| is_same_file(labels, output));
+    // The labelling page may be adding answers to the same file.
+    let _turn = extends.then(|| fewlabel_files::lock(output, || {})).transpose()?;
     let known = arguments
         .labels
         .as_ref()
@@ -50,7 +53,6 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         .transpose()?
         .unwrap_or_default();
     known.doubts().iter().for_each(|doubt| Terminal::default().say(doubt));
-    let extends = arguments.labels.as_ref().is_some_and(|labels| is_same_file(labels, output));
     ensure!(
         !(extends && *audit),
         "an audit needs a file of its own, since the fit must not see its labels"

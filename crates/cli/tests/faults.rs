@@ -95,6 +95,17 @@ fn a_damaged_project_is_refused_and_earlier_predictions_stay() {
 }
 
 #[test]
+fn a_second_fit_may_add_rows_but_not_move_labelled_ones() {
+    let folder = project();
+    let path = folder.path().join("t.csv");
+    let rows = std::fs::read_to_string(&path).unwrap();
+    std::fs::write(&path, format!("{rows}8.5,1.5\n")).unwrap();
+    run(&folder, FIT, 0);
+    std::fs::write(&path, format!("8.5,1.5\n{rows}")).unwrap();
+    assert!(run(&folder, FIT, 1).contains("row 0 now holds another item"));
+}
+
+#[test]
 fn closed_pipes_stop_no_work() {
     let folder = project();
     for arguments in [FIT, PREDICT] {

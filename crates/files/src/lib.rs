@@ -49,6 +49,8 @@ pub fn create_folder(folder: &Path) -> Result<()> {
 ///
 /// The lock is on a hidden file beside `path`, which is itself replaced by every write.
 pub fn lock(path: &Path, on_wait: impl FnOnce()) -> Result<File> {
+    // Processes that reach one file through different links must share its lock.
+    let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
     let name = path.file_name().with_context(|| format!("{} is no file's name", path.display()))?;
     let lock = File::create(path.with_file_name(format!(".{}.lock", name.display())))
         .with_context(|| format!("cannot write beside {}", path.display()))?;

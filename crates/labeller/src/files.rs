@@ -1,7 +1,6 @@
 //! The files that answers go to. Each change reads its file afresh and replaces it atomically, so
 //! edits from outside are kept and a kill loses nothing.
 
-use std::fs::File;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -46,7 +45,7 @@ impl Files<'_> {
         book: Book,
         change: impl FnOnce(&mut LabelsFile) -> Result<()>,
     ) -> Result<()> {
-        let _lock = self.lock()?;
+        let _turn = fewlabel_files::lock(&self.labels, || {})?;
         let mut file = self.read(book)?;
         let before = file.to_bytes()?;
         change(&mut file)?;
@@ -56,10 +55,5 @@ impl Files<'_> {
         } else {
             fewlabel_files::write_atomically(&self.path(book), &after)
         }
-    }
-
-    /// Makes two servers on one file take turns.
-    pub fn lock(&self) -> Result<File> {
-        fewlabel_files::lock(&self.labels, || {})
     }
 }

@@ -44,10 +44,10 @@ pub(crate) enum Action {
 
 impl<'a> Session<'a> {
     pub fn new(project: &'a Project, labels: &Path) -> Result<Self> {
-        // Servers that reach one file through different links must share its lock.
+        // Through a link, the audit file too lies beside the real labels file.
         let files =
             Files { project, labels: labels.canonicalize().unwrap_or_else(|_| labels.to_owned()) };
-        files.lock()?;
+        fewlabel_files::check_writable(&files.labels)?;
         let refitter = Refitter::new(project, answers(&files, BTreeSet::new())?);
         Ok(Self {
             project,

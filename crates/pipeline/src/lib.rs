@@ -9,6 +9,7 @@ mod prediction;
 mod predictions_file;
 mod progress;
 mod project;
+mod refitting;
 mod storage;
 mod training;
 

@@ -30,8 +30,8 @@ pub(crate) struct Reference {
 }
 
 impl Project {
-    pub(crate) fn place(&self, values: Values) -> Result<Placed> {
-        let values = checked(values)?;
+    /// Fails unless `values` are of the kind that the project was fitted on.
+    pub(crate) fn check_kind(&self, values: &Values) -> Result<()> {
         let kind = |has_images| if has_images { "images" } else { "vectors" };
         let has_images = matches!(values, Values::Images(_));
         ensure!(
@@ -42,6 +42,12 @@ impl Project {
         );
         let (found, width) = (values.dim().1, self.width);
         ensure!(found == width, "a new item has {found} numbers, and the project's have {width}");
+        Ok(())
+    }
+
+    pub(crate) fn place(&self, values: Values) -> Result<Placed> {
+        let values = checked(values)?;
+        self.check_kind(&values)?;
         let (mapped, reference) =
             (self.map.apply(&values), fewlabel_nn::kept(&self.reference, || Reference::new(self)));
         let searched = mapped.items.slice(s![.., ..self.map.search_width()]);
