@@ -85,8 +85,9 @@ def peers(items: np.ndarray) -> Iterator[tuple[str, int, str, Peer]]:
 
 def baselines(scratch: Path) -> Iterator[Row]:
     warnings.simplefilter("ignore", ConvergenceWarning)
-    truth, width = letters()[1], measure("features", DATA, scratch / "features")["width"]
-    items = np.fromfile(scratch / "features", "<f4").reshape(-1, width)
+    measure("features", DATA, scratch / "features")
+    truth = letters()[1]
+    items = np.fromfile(scratch / "features", "f4").reshape(len(truth), -1)
     for method, labels, name, peer in peers(items):
         (scratch / "one.toml").write_text(
             f'dataset = "emnist-letters"\nbudgets = [{labels}]\n'

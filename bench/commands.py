@@ -24,7 +24,9 @@ def accuracy(predictions: Path, truth: np.ndarray) -> float:
     return float((table["label"].to_numpy() == truth)[~table["given"].to_numpy()].mean())
 
 
-def on_page(project: Path, labels: Path, truth: np.ndarray, answers: int) -> tuple[float, float]:
+def on_page(
+    project: Path, labels: Path, truth: np.ndarray, answers: int, pause: float
+) -> tuple[float, float]:
     """Seconds to the first item, and the median from an answer to the next item."""
     page = [str(FEWLABEL), "label", str(project), "--labels", str(labels), "--no-open"]
     browser, start = urllib.request.build_opener(urllib.request.ProxyHandler({})), time.time()
@@ -48,8 +50,7 @@ def on_page(project: Path, labels: Path, truth: np.ndarray, answers: int) -> tup
                 )
                 row = ask("state/labels")["item"]["row"]
                 waits.append(time.time() - start)
-                # Quicker than any person, and so the worst case.
-                time.sleep(0.1)
+                time.sleep(pause)
         finally:
             server.kill()
     return waits[0], statistics.median(waits[1:])
@@ -71,10 +72,23 @@ def walk(title: str, items: np.ndarray, truth: np.ndarray, folder: Path) -> Iter
         Row(f"library's {call}, {title}", "s", library[call])
         for call in ("open", "suggest", "predict")
     )
-    first, wait = on_page(folder, answers, truth, 100 if items.ndim == 3 else 30)
-    run(FEWLABEL, "predict", folder, "--labels", answers, "-o", out)
+    first, wait = on_page(folder, answers, truth, 30, pause=0.1)
     yield Row(f"page's start, {title}", "s", first)
-    yield Row(f"page's next item, {title}", "s", wait, our_accuracy=accuracy(out, truth))
+    yield Row(f"page's next item, {title}", "s", wait)
+
+
+def answered(images: np.ndarray, truth: np.ndarray, folder: Path) -> Row:
+    """The page with 100 true answers, as means over 3 model seeds."""
+    np.save(folder / "items.npy", images)
+    outcomes = []
+    for seed in range(3):
+        answers, out = folder / f"answers-{seed}.csv", folder / "out.csv"
+        run(FEWLABEL, "fit", folder / "items.npy", "-o", folder / "seeded", "--seed", seed)
+        _, wait = on_page(folder / "seeded", answers, truth, 100, pause=0.3)
+        run(FEWLABEL, "predict", folder / "seeded", "--labels", answers, "-o", out)
+        outcomes.append((wait, accuracy(out, truth)))
+    wait, right = np.mean(outcomes, 0)
+    return Row("page's next item, over 100 answers on the letters", "s", wait, our_accuracy=right)
 
 
 def commands(scratch: Path) -> Iterator[Row]:
@@ -83,6 +97,7 @@ def commands(scratch: Path) -> Iterator[Row]:
     yield command("show", "show", ROOT / "results" / "emnist-letters")
     yield command("reproduce digits", "reproduce", "digits", "--out", scratch / "digits")
     images, truth = letters()
+    yield answered(images, truth, scratch)
     for count in (2000, len(images)):
         yield from walk(f"{count:,} images", images[:count], truth[:count], scratch)
         for width in (16, 128, 2048):

@@ -52,7 +52,12 @@ def cells(row: dict) -> list[str]:
         return f"{factor * value:{',.0f' if factor * value >= 99.95 else '#.3g'}} {unit}".strip()
 
     accuracies = [figure(name, factor=100) for name in ("our_accuracy", "their_accuracy")]
-    ours, theirs = figure("ours", row["unit"]), figure("theirs", row["unit"])
+    ours, theirs = (
+        figure(side, "ms", 1000)
+        if row["unit"] == "s" and row["ours"] < 1
+        else figure(side, row["unit"])
+        for side in ("ours", "theirs")
+    )
     memory = figure("our_megabytes")
     return [
         row["work"],

@@ -7,7 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from harness import DATA, FEWLABEL, LETTERS, ROOT, THREADS, Row, letters, measure, run
+from prototype import accuracies
 
 
 def pytorch(script: str) -> dict[str, Any]:
@@ -17,19 +19,25 @@ def pytorch(script: str) -> dict[str, Any]:
 
 def default(scratch: Path) -> Iterator[Row]:
     yield Row("matrix product", "GFLOP/s", measure("limit")["gflops"])
-    peer, own = pytorch("prototype.py"), measure("default", DATA)
+    (images, truth), file = letters(), scratch / "posteriors"
+
+    def ours(model: str, threads: int = THREADS) -> dict[str, Any]:
+        """It is scored by the peer's own decoder, on the peer's own draws of labels."""
+        found = measure(model, DATA, file, threads=threads)
+        posterior = torch.from_numpy(np.fromfile(file, "f4").reshape(len(truth), -1))
+        return found | {"accuracy": accuracies(posterior, torch.from_numpy(truth), 291)["soft"]}
+
+    peer, own = pytorch("prototype.py"), ours("default")
     rate, seconds = own["images_per_second"], sum(peer["seconds"].values())
     yield Row("training the default model", "images/s", rate, "PyTorch", peer["images_per_second"])
-    one_thread = measure("default", DATA, threads=1)["images_per_second"]
-    yield Row("training it on one thread", "images/s", one_thread)
-    yield Row(
-        "peak memory of the default model", "MB", own["megabytes"], "PyTorch", peer["megabytes"]
-    )
-    for name, found in (("default model", own), ("small model", measure("quick", DATA))):
-        accuracies = found["accuracy"], peer["accuracy"]["291"]["soft"]
+    alone = ours("default", threads=1)["images_per_second"]
+    yield Row("training it on all threads", "images/s", rate, "one thread", alone)
+    yield Row("its peak memory", "MB", own["megabytes"], "PyTorch", peer["megabytes"])
+    for name, found in (("default model", own), ("small model", ours("quick"))):
+        scores = found["accuracy"], peer["accuracy"]["291"]["soft"]
         work = f"files to posteriors, {name}"
-        yield Row(work, "s", found["seconds"], "PyTorch", seconds, *accuracies, found["megabytes"])
-    np.save(scratch / "letters.npy", letters()[0])
+        yield Row(work, "s", found["seconds"], "PyTorch", seconds, *scores, found["megabytes"])
+    np.save(scratch / "letters.npy", images)
     fit = run(FEWLABEL, "fit", scratch / "letters.npy", "-o", scratch)
     yield Row(
         "fit with its defaults", "s", fit.seconds, "PyTorch", seconds, our_megabytes=fit.megabytes

@@ -13,7 +13,7 @@ use crate::notation::{Notation, list_parts};
 use crate::{Extent, Items, ReadOptions, Source};
 
 const TOTALS: [&str; 4] = ["total", "totals", "grand total", "sum"];
-const PIECES_FOR_A_THREAD: usize = 8;
+const PIECES_AT_ONCE: usize = 64;
 
 /// How many rows have the most common number of cells, among those that have several.
 fn agreeing_rows(rows: &[Row]) -> usize {
@@ -67,16 +67,22 @@ impl Source for CsvSource {
     fn next_batch(&mut self) -> Result<Option<Items>> {
         let (mut numbers, mut ids, mut lines) = (Vec::new(), Vec::new(), Vec::new());
         while lines.len() < self.extent.rows(self.width.unwrap_or(1)) {
-            let pieces = std::iter::from_fn(|| self.pieces.next().transpose());
-            let pieces = pieces
-                .take(PIECES_FOR_A_THREAD * rayon::current_num_threads())
-                .collect::<Result<Vec<_>>>()?;
-            if pieces.is_empty() {
+            // One thread reads on while the others parse.
+            let pieces = std::iter::from_fn(|| self.pieces.next().transpose()).take(PIECES_AT_ONCE);
+            let parse = |(place, piece): (usize, Result<Delimited>)| {
+                (
+                    place,
+                    piece.and_then(|piece| {
+                        parse_piece(&piece, self.first_line, &self.choice, self.notation)
+                    }),
+                )
+            };
+            let mut all: Vec<_> = pieces.enumerate().par_bridge().map(parse).collect();
+            if all.is_empty() {
                 break;
             }
-            let (choice, notation, first_line) = (&self.choice, self.notation, self.first_line);
-            let parse = |piece: Delimited| parse_piece(&piece, first_line, choice, notation);
-            for parsed in pieces.into_par_iter().map(parse).collect::<Vec<_>>() {
+            all.sort_unstable_by_key(|parsed| parsed.0);
+            for (_, parsed) in all {
                 let parsed = parsed?;
                 for (line, count) in parsed.places {
                     let width = *self.width.get_or_insert(count);
@@ -142,7 +148,7 @@ fn parse_row(row: &Row, choice: &Choice, notation: Notation, numbers: &mut Vec<f
         if *kind == Kind::List {
             let mut parts = list_parts(cell)
                 .with_context(|| format!("`{name}` is not a whole list in brackets"))?;
-            parts.try_for_each(|text| push(text, text.parse().ok()))?;
+            parts.try_for_each(|text| push(text, fast_float2::parse(text).ok()))?;
         } else {
             push(cell, notation.read(cell))?;
         }

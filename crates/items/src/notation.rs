@@ -31,10 +31,13 @@ impl Notation {
         }
     }
 
+    #[inline]
     pub fn read(self, cell: &str) -> Option<f32> {
-        if let Some(number) = cell.parse().ok().filter(|_| self.decimal == '.') {
-            return Some(number);
-        }
+        let plain = (self.decimal == '.').then(|| fast_float2::parse(cell).ok());
+        plain.flatten().or_else(|| self.read_styled(cell))
+    }
+
+    fn read_styled(self, cell: &str) -> Option<f32> {
         if let Some(truth) =
             ["false", "true"].iter().position(|word| cell.eq_ignore_ascii_case(word))
         {

@@ -21,8 +21,8 @@ use rayon::prelude::*;
 use crate::columns::{Choice, Column, Kind};
 use crate::{Extent, Items, ReadOptions, Source, are_finite};
 
-/// Rows that are decoded at once.
-const STEP_ROWS: usize = 4096;
+/// Rows that are decoded at once, of plain columns and of lists.
+const STEP_ROWS: (usize, usize) = (4096, 512);
 
 fn kind_of(kind: &DataType) -> Kind {
     match kind {
@@ -42,6 +42,7 @@ pub(crate) struct ParquetSource {
     choice: Choice,
     /// For each feature column, the numbers of a row, once they are known.
     widths: Vec<usize>,
+    step_rows: usize,
     count: usize,
     next: usize,
     extent: Extent,
@@ -67,6 +68,8 @@ impl ParquetSource {
         extent.check(count, choice.features.len())?;
         let used =
             Vec::from_iter(BTreeSet::from_iter(choice.features.iter().copied().chain(choice.id)));
+        let has_list = used.iter().any(|&place| columns[place].kind == Kind::List);
+        let step_rows = if has_list { STEP_ROWS.1 } else { STEP_ROWS.0 };
         let reader = |places: &[usize]| {
             let mask = ProjectionMask::roots(metadata.parquet_schema(), places.iter().copied());
             let builder = ParquetRecordBatchReaderBuilder::new_with_metadata(
@@ -74,7 +77,7 @@ impl ParquetSource {
                 metadata.clone(),
             );
             Ok(Reader {
-                batches: builder.with_projection(mask).with_batch_size(STEP_ROWS).build()?,
+                batches: builder.with_projection(mask).with_batch_size(step_rows).build()?,
                 places: places.to_vec(),
             })
         };
@@ -82,7 +85,7 @@ impl ParquetSource {
             .chunks(used.len().div_ceil(rayon::current_num_threads()))
             .map(reader)
             .collect::<Result<_>>()?;
-        Ok(Self { readers, choice, widths: Vec::new(), count, next: 0, extent })
+        Ok(Self { readers, choice, widths: Vec::new(), step_rows, count, next: 0, extent })
     }
 
     /// The next rows: the numbers of each feature column, and the ids.
@@ -120,18 +123,23 @@ impl Source for ParquetSource {
         if left == 0 {
             return Ok(None);
         }
-        let (mut parts, mut ids) = self.step(left.min(STEP_ROWS))?;
+        let (mut parts, mut ids) = self.step(left.min(self.step_rows))?;
         let width = self.widths.iter().sum();
         self.extent.check(left, width)?;
-        let count = left.min(self.extent.rows(width).min(left).next_multiple_of(STEP_ROWS));
+        let count = left.min(self.extent.rows(width).min(left).next_multiple_of(self.step_rows));
         let mut values = vec![0.0; count * width];
-        for (index, rows) in values.chunks_mut(STEP_ROWS * width).enumerate() {
-            if index > 0 {
-                let more;
-                (parts, more) = self.step(rows.len() / width)?;
+        let (widths, mut blocks) =
+            (self.widths.clone(), values.chunks_mut(self.step_rows * width).peekable());
+        while let Some(rows) = blocks.next() {
+            let ahead = blocks.peek().map(|rows| rows.len() / width);
+            let (next, ()) = rayon::join(
+                || ahead.map(|rows| self.step(rows)),
+                || interleave(rows, &parts, &widths),
+            );
+            if let Some((next, more)) = next.transpose()? {
+                parts = next;
                 ids.extend(more);
             }
-            interleave(rows, &parts, &self.widths);
         }
         let values = Array2::from_shape_vec((count, width), values)?;
         self.choice.finish(values, ids, |row| format!("row {}", first_row + row)).map(Some)

@@ -1,22 +1,22 @@
 //! Our side of the benchmarks in `bench/`. Prints one JSON object.
 //!
-//!     measure limit                       the matrix product on all threads
-//!     measure default|quick DATA_DIR      from the files of EMNIST Letters to the posteriors
-//!     measure exact|sampled DATA_DIR      training at the article's size, for some seconds
-//!     measure features DATA_DIR FILE      writes the stroke features as raw numbers, for the peers
-//!     measure read INPUT                  reading a user's items
-//!     measure library PROJECT LABELS      the library's calls on an open project
+//!     measure limit                          the matrix product on all threads
+//!     measure default|quick DATA_DIR FILE    from the files of EMNIST Letters to the posteriors
+//!     measure exact|sampled DATA_DIR         training at the article's size, for some seconds
+//!     measure features DATA_DIR FILE         the stroke features, for the peers
+//!     measure read INPUT                     reading a user's items
+//!     measure library PROJECT LABELS         the library's calls on an open project
+//!
+//! FILE gets the posteriors or the features as raw numbers.
 
 use std::hint::black_box;
 use std::time::Instant;
 
 use anyhow::{Result, bail};
 use fewlabel_data::{Dataset, Store};
-use fewlabel_decoders::{Decoder, Labels};
 use fewlabel_gmvae::{Likelihood, Objective, Schedule, Settings, Targets, Trainer};
-use fewlabel_nn::random::{sample, stream};
 use fewlabel_pipeline::{FeatureMap, Features, Items, PredictOptions, Project, Values};
-use ndarray::{Array2, ArrayView2};
+use ndarray::Array2;
 use serde_json::{Value, json};
 
 /// As in the command line.
@@ -53,32 +53,21 @@ fn limit() -> Result<Value> {
     Ok(json!({ "gflops": 2e-9 * (left.len() * right.ncols()) as f64 / seconds }))
 }
 
-fn posteriors(folder: &str, settings: &Settings, refined: bool) -> Result<Value> {
+fn posteriors(folder: &str, file: &str, settings: &Settings, refined: bool) -> Result<Value> {
     let started = Instant::now();
-    let Dataset { images, labels, classes, .. } = load(folder)?;
-    let items = stroke_features(images, refined)?;
+    let items = stroke_features(load(folder)?.images, refined)?;
     let mut trainer =
         Trainer::new(settings, items.view(), 0)?.with_search_width(FeatureMap::IMAGE_SEARCH_WIDTH);
     let steps = trainer.steps_per_epoch();
     let epoch = median_seconds(settings.epochs, || (0..steps).try_for_each(|_| trainer.step()))?;
     let posterior = trainer.model().posterior(items.view(), 3.0);
-    Ok(json!({
-        "seconds": started.elapsed().as_secs_f64(),
-        "images_per_second": items.nrows() as f64 / epoch,
-        "accuracy": soft_accuracy(posterior.view(), &labels, classes.len()),
-    }))
+    let seconds = started.elapsed().as_secs_f64();
+    write_numbers(file, &posterior)?;
+    Ok(json!({ "seconds": seconds, "images_per_second": items.nrows() as f64 / epoch }))
 }
 
-/// On the unlabelled items, from 20 draws of 291 labels.
-fn soft_accuracy(posterior: ArrayView2<f32>, truth: &[u32], classes: usize) -> f64 {
-    let accuracy = |draw| {
-        let labels = Labels::reveal(sample(truth.len(), 291, &mut stream(&[draw])), truth, classes);
-        let predictions = Decoder::Soft.fit(posterior, &labels).predict(posterior);
-        let rest = (0..truth.len()).filter(|row| labels.rows.binary_search(row).is_err());
-        rest.filter(|&row| predictions[row] == Some(truth[row])).count() as f64
-            / (truth.len() - 291) as f64
-    };
-    (0..20).map(accuracy).sum::<f64>() / 20.0
+fn write_numbers(path: &str, matrix: &Array2<f32>) -> Result<()> {
+    Ok(std::fs::write(path, bytemuck::cast_slice(matrix.as_slice().expect("a contiguous matrix")))?)
 }
 
 fn article(folder: &str, objective: Objective) -> Result<Value> {
@@ -122,28 +111,23 @@ fn library(project: &str, labels: &str) -> Result<Value> {
 fn measure(arguments: &[&str]) -> Result<Value> {
     match *arguments {
         ["limit"] => limit(),
-        ["default", folder] => posteriors(folder, &Settings::default(), false),
-        ["quick", folder] => {
+        ["default", folder, file] => posteriors(folder, file, &Settings::default(), false),
+        ["quick", folder, file] => {
             let (encoder, decoder) = (vec![128; 2], vec![128; 2]);
             let small = Settings {
                 encoder,
                 decoder,
-                epochs: 3,
+                epochs: 4,
                 plain_epochs: 1,
                 learning_rate: 4e-3,
                 ..Settings::default()
             };
-            posteriors(folder, &small, true)
+            posteriors(folder, file, &small, true)
         }
         ["exact", folder] => article(folder, Objective::Exact),
         ["sampled", folder] => article(folder, Objective::Sampled),
         ["features", folder, file] => {
-            let items = stroke_features(load(folder)?.images, false)?;
-            std::fs::write(
-                file,
-                Vec::from_iter(items.iter().flat_map(|value| value.to_le_bytes())),
-            )?;
-            Ok(json!({ "width": items.ncols() }))
+            write_numbers(file, &stroke_features(load(folder)?.images, false)?).map(|()| json!({}))
         }
         ["read", input] => Ok(
             json!({ "seconds": median_seconds(3, || Items::read(input.as_ref(), &Default::default()))? }),
