@@ -5,6 +5,7 @@ cd "$(dirname "$0")/.."
 name=${1:?usage: new-baseline.sh NAME [EXPERIMENT]}
 experiment=experiments/${2:-digits}.toml
 crate=crates/baseline-$name
+version=$(sed -n 's/^version = "\(.*\)"/\1/p' Cargo.toml)
 
 fail() { echo "error: $1" >&2; exit 1; }
 expr "x$name" : 'x[a-z][a-z0-9-]*$' >/dev/null || fail "a name has small letters, digits and -"
@@ -22,7 +23,7 @@ insert() {
     printf '%s\n' "$text" >"$1"
 }
 insert crates/cli/Cargo.toml '^# Baselines' \
-    "fewlabel-baseline-$name = { path = \"../baseline-$name\", version = \"0.1.0\" }"
+    "fewlabel-baseline-$name = { path = \"../baseline-$name\", version = \"$version\" }"
 insert crates/cli/src/baselines.rs '^pub const METHODS' \
     "    fewlabel_baseline_$(echo "$name" | tr - _)::METHOD,"
 printf '\n[[baseline]]\nmethod = "%s"\n' "$name" >>"$experiment"

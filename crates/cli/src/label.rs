@@ -37,5 +37,11 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         // Without a browser, the printed address still serves.
         open::that_detached(labeller.address()).ok();
     }
+    // If one of its two threads died, the other would wait for it forever.
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        report(panic);
+        std::process::exit(1)
+    }));
     labeller.serve()
 }

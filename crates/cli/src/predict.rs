@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use fewlabel_files::is_same_file;
 use fewlabel_pipeline::{
     CONFIDENT, ClassShares, Decoder, Estimate, Items, LabelsFile, Names, PredictOptions, Predicted,
     PredictionsFile, PredictionsFormat, Progress, Project, ReadOptions,
 };
 
 use crate::progress::Terminal;
-use crate::suggest::is_same_file;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum DecoderName {
@@ -70,7 +70,7 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         .predictor(&file.labels(), &options(arguments)?)
         .with_context(|| format!("cannot predict from {}", arguments.labels.display()))?;
 
-    let (mut out, mut counts) = (PredictionsFile::new(format)?, [0, 0]);
+    let (mut out, mut counts) = (PredictionsFile::new(format, output)?, [0, 0]);
     let mut add = |names: &Names, predicted: &[Predicted]| {
         counts[0] += predicted.len();
         counts[1] += predicted.iter().filter(|item| item.confidence >= CONFIDENT).count();

@@ -1,24 +1,20 @@
 //! `fewlabel reproduce`: finds the experiment and its data, and runs it.
 
 use std::path::{Path, PathBuf};
-use std::time::UNIX_EPOCH;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use fewlabel_data::Store;
-use fewlabel_experiment::{Experiment, Runner, Shard, Tasks};
+use fewlabel_experiment::{Experiment, Runner, Shard};
 use fewlabel_pipeline::Progress;
 
 use crate::progress::Terminal;
-use crate::slurm::Submission;
-use crate::{baselines, show};
+use crate::{baselines, show, slurm};
 
 macro_rules! embedded {
     ($($name:literal),*) => {
         &[$(($name, include_str!(concat!("../experiments/", $name, ".toml")))),*]
     };
 }
-
-const CORES_OF_A_TASK: u16 = 2;
 
 const EMBEDDED: &[(&str, &str)] = embedded!(
     "ablation",
@@ -92,7 +88,7 @@ pub fn run(arguments: &Arguments, threads: Option<u16>) -> Result<String> {
     let summary = if let Some(task) = arguments.task {
         return runner.run_task(task).map(|()| String::new());
     } else if arguments.slurm {
-        run_on_slurm(&runner, arguments, threads.unwrap_or(CORES_OF_A_TASK))?;
+        slurm::run(&runner, &arguments.data_dir, threads, &arguments.sbatch)?;
         show::run(&out)?
     } else {
         let (tables, about) =
@@ -101,48 +97,6 @@ pub fn run(arguments: &Arguments, threads: Option<u16>) -> Result<String> {
     };
     terminal.say(&format!("The report is {}", out.join("README.md").display()));
     Ok(summary)
-}
-
-fn run_on_slurm(runner: &Runner, arguments: &Arguments, cores: u16) -> Result<()> {
-    let Tasks { models, baselines } = runner.open_tasks()?;
-    if models.is_empty() && baselines.is_empty() {
-        return runner.merge_only().map(drop);
-    }
-    // Tasks read a copy of the experiment, so that a later edit cannot renumber them.
-    let folder =
-        runner.out.join("cache").join(format!("slurm-{}", UNIX_EPOCH.elapsed()?.as_millis()));
-    let copy = folder.join(format!("{}.toml", runner.experiment.name));
-    fewlabel_files::create_folder(&folder)?;
-    fewlabel_files::write_atomically(&copy, runner.experiment.text.as_bytes())?;
-    let mut command = vec![std::env::current_exe()?.into(), "reproduce".into(), copy.into()];
-    command.extend([
-        "--out".into(),
-        runner.out.into(),
-        "--data-dir".into(),
-        arguments.data_dir.clone().into(),
-    ]);
-    command.extend(arguments.only.iter().map(|name| format!("--only={name}").into()));
-    let submission = Submission { folder, command, cores, options: &arguments.sbatch };
-
-    let mut arrays = Vec::new();
-    for (name, tasks) in [("models", &models), ("baselines", &baselines)] {
-        arrays.extend(submission.submit_tasks(name, &Vec::from_iter(tasks.iter().copied()))?);
-    }
-    let logs = submission.folder.display();
-    runner.progress.say(&format!(
-        "Submitted {} tasks, as the job arrays {}. Logs go to {logs}.\n\
-         Waiting for them. If you stop this command, they go on, and their results are merged.",
-        models.len() + baselines.len(),
-        arrays.join(" and ")
-    ));
-    submission.merge_after(&arrays)?;
-    let Tasks { models, baselines } = runner.open_tasks()?;
-    ensure!(
-        models.is_empty() && baselines.is_empty(),
-        "{} of the tasks did not finish; see the logs in {logs}. The same command runs only what is missing",
-        models.len() + baselines.len()
-    );
-    Ok(())
 }
 
 /// A file comes before an embedded experiment, so an edit needs no new build.

@@ -1,14 +1,17 @@
 //! Runs an experiment's tasks as Slurm job arrays, with one last job that merges their results.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::UNIX_EPOCH;
 
 use anyhow::{Context, Result, ensure};
+use fewlabel_experiment::{Runner, Tasks};
 use fewlabel_files::write_atomically;
 
 /// Slurm's default `MaxArraySize` allows indices up to 1000.
 const ARRAY_SIZE: usize = 1000;
+const CORES_OF_A_TASK: u16 = 2;
 const TASK_SCRIPT: &str = r#"#!/bin/sh
 first=$1
 shift
@@ -18,35 +21,77 @@ const MERGE_SCRIPT: &str = r#"#!/bin/sh
 exec "$@" --threads "${SLURM_CPUS_PER_TASK:-1}" --merge
 "#;
 
-pub struct Submission<'a> {
+/// `options` are the user's, for `sbatch`.
+pub fn run(runner: &Runner, data_dir: &Path, cores: Option<u16>, options: &[String]) -> Result<()> {
+    ensure!(
+        !options.iter().any(|option| option.starts_with("--array") || option.starts_with("-a")),
+        "--sbatch cannot set the array, which lists the tasks"
+    );
+    let Tasks { models, baselines } = runner.open_tasks()?;
+    if models.is_empty() && baselines.is_empty() {
+        return runner.merge_only().map(drop);
+    }
+    // Tasks read a copy of the experiment, so that a later edit cannot renumber them.
+    let folder =
+        runner.out.join("cache").join(format!("slurm-{}", UNIX_EPOCH.elapsed()?.as_millis()));
+    let copy = folder.join(format!("{}.toml", runner.experiment.name));
+    fewlabel_files::create_folder(&folder)?;
+    write_atomically(&copy, runner.experiment.text.as_bytes())?;
+    let mut command = vec![std::env::current_exe()?.into(), "reproduce".into(), copy.into()];
+    command.extend(["--out".into(), runner.out.into(), "--data-dir".into(), data_dir.into()]);
+    command.extend(runner.only.iter().map(|name| format!("--only={name}").into()));
+    let submission =
+        Submission { folder, command, cores: cores.unwrap_or(CORES_OF_A_TASK), options };
+
+    let mut arrays = Vec::new();
+    for (name, tasks) in [("models", &models), ("baselines", &baselines)] {
+        for tasks in
+            Vec::from_iter(tasks.iter().copied()).chunk_by(|a, b| a / ARRAY_SIZE == b / ARRAY_SIZE)
+        {
+            let id = submission.submit(name, tasks)?;
+            runner.progress.say(&format!(
+                "Submitted the job array {id}, with {} of the {name}' tasks.",
+                tasks.len()
+            ));
+            arrays.push(id);
+        }
+    }
+    let logs = submission.folder.display();
+    runner.progress.say(&format!(
+        "Logs go to {logs}. If you stop this command, the jobs go on, and their results are merged."
+    ));
+    submission.merge_after(&arrays)?;
+    let Tasks { models, baselines } = runner.open_tasks()?;
+    ensure!(
+        models.is_empty() && baselines.is_empty(),
+        "{} of the tasks did not finish; see the logs in {logs}. The same command runs only what is missing",
+        models.len() + baselines.len()
+    );
+    Ok(())
+}
+
+struct Submission<'a> {
     /// It gets the scripts and the logs.
-    pub folder: PathBuf,
+    folder: PathBuf,
     /// The `reproduce` command that every job runs a part of.
-    pub command: Vec<OsString>,
-    pub cores: u16,
-    /// The user's. They come last, and so overrule ours.
-    pub options: &'a [String],
+    command: Vec<OsString>,
+    cores: u16,
+    /// The user's. They overrule the name, the cores and the log.
+    options: &'a [String],
 }
 
 impl Submission<'_> {
-    /// Returns the ids of the arrays. `tasks` ascend.
-    pub fn submit_tasks(&self, name: &str, tasks: &[usize]) -> Result<Vec<String>> {
-        let submit = |tasks: &[usize]| {
-            let indices = Vec::from_iter(tasks.iter().map(|task| (task % ARRAY_SIZE).to_string()));
-            let mut sbatch = self.sbatch(
-                name,
-                "%A_%a",
-                &[format!("--array={}", indices.join(","))],
-                TASK_SCRIPT,
-            )?;
-            let first = tasks[0] / ARRAY_SIZE * ARRAY_SIZE;
-            job_id(sbatch.arg(first.to_string()).args(&self.command))
-        };
-        tasks.chunk_by(|a, b| a / ARRAY_SIZE == b / ARRAY_SIZE).map(submit).collect()
+    /// Returns the id of the array. `tasks` lie in one run of [`ARRAY_SIZE`] numbers.
+    fn submit(&self, name: &str, tasks: &[usize]) -> Result<String> {
+        let indices = Vec::from_iter(tasks.iter().map(|task| (task % ARRAY_SIZE).to_string()));
+        let mut sbatch =
+            self.sbatch(name, "%A_%a", &[format!("--array={}", indices.join(","))], TASK_SCRIPT)?;
+        let first = tasks[0] / ARRAY_SIZE * ARRAY_SIZE;
+        job_id(sbatch.arg(first.to_string()).args(&self.command))
     }
 
     /// Waits until the results of `arrays` are merged. Those of a failed task are only missing.
-    pub fn merge_after(&self, arrays: &[String]) -> Result<()> {
+    fn merge_after(&self, arrays: &[String]) -> Result<()> {
         let options = [format!("--dependency=afterany:{}", arrays.join(":")), "--wait".into()];
         let merged =
             job_id(self.sbatch("merge", "%j", &options, MERGE_SCRIPT)?.args(&self.command));

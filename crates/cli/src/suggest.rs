@@ -1,9 +1,9 @@
 //! `fewlabel suggest`: writes the items to label next, and a contact sheet of them.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use fewlabel_files::write_atomically;
+use fewlabel_files::{is_same_file, write_atomically};
 use fewlabel_pipeline::{LabelsFile, Progress, Project, Values};
 use fewlabel_tables::Picture;
 
@@ -30,10 +30,6 @@ pub struct Arguments {
     audit: bool,
 }
 
-pub fn is_same_file(one: &Path, other: &Path) -> bool {
-    one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
-}
-
 pub fn run(arguments: &Arguments) -> Result<String> {
     let Arguments { output, count, audit, .. } = arguments;
     ensure!(
@@ -45,7 +41,7 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     let project = Project::open(&arguments.project)?;
     let extends = arguments.labels.as_ref().is_some_and(|labels| is_same_file(labels, output));
     // The labelling page may be adding answers to the same file.
-    let _turn = extends.then(|| fewlabel_files::lock(output, || {})).transpose()?;
+    let _turn = fewlabel_files::lock(output, || {})?;
     let known = arguments
         .labels
         .as_ref()

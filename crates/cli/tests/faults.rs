@@ -102,7 +102,11 @@ fn a_second_fit_may_add_rows_but_not_move_labelled_ones() {
     std::fs::write(&path, format!("{rows}8.5,1.5\n")).unwrap();
     run(&folder, FIT, 0);
     std::fs::write(&path, format!("8.5,1.5\n{rows}")).unwrap();
-    assert!(run(&folder, FIT, 1).contains("row 0 now holds another item"));
+    assert!(run(&folder, FIT, 1).contains("line 2 of p/labels.csv would now label another item"));
+    let numbered = rows.lines().zip(1..).map(|(line, id)| format!("{},{line}\n", id % 900));
+    std::fs::write(&path, String::from_iter(numbered).replacen("", "id,column 1,column 2\n", 1))
+        .unwrap();
+    assert!(run(&folder, FIT, 1).contains("another item"));
 }
 
 #[test]

@@ -13,7 +13,6 @@ use crate::idx;
 /// Over the largest archive, which is EMNIST's 562 MB.
 const MAX_BYTES: u64 = 1 << 30;
 const WAIT: Duration = Duration::from_secs(20);
-const WAIT_FOR_BODY: Duration = Duration::from_secs(4 * 3600);
 
 /// Hears a file's name, its bytes so far, and its size if the server gave one.
 pub type OnBytes<'a> = &'a (dyn Fn(&str, u64, Option<u64>) + Sync);
@@ -37,7 +36,7 @@ pub(crate) fn fetch(
 
 fn fetch_archive(url: &str, files: &[&Known], folder: &Path, on_bytes: OnBytes) -> Result<()> {
     let mut file = BufReader::new(get(url, folder, on_bytes)?);
-    idx::refuse_web_page(file.fill_buf()?)?;
+    fewlabel_items::idx::refuse_web_page(file.fill_buf()?)?;
     let mut archive = zip::ZipArchive::new(file).context("the archive is cut short or damaged")?;
     for known in files {
         let name = known.file_name();
@@ -53,7 +52,7 @@ fn fetch_archive(url: &str, files: &[&Known], folder: &Path, on_bytes: OnBytes) 
 fn get(url: &str, folder: &Path, on_bytes: OnBytes) -> Result<File> {
     let config = ureq::Agent::config_builder()
         .timeout_connect(Some(WAIT))
-        .timeout_recv_body(Some(WAIT_FOR_BODY))
+        .timeout_per_read(Some(3 * WAIT))
         .build();
     let body = config.new_agent().get(url).call()?.into_body();
     let size = body.content_length();

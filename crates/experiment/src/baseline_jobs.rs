@@ -54,7 +54,13 @@ impl BaselineGroup<'_> {
         let key =
             json!([method.name, method.source, entry.settings, entry.held_out, seed, selection]);
         let title = format!("{}-{}-{n_labels}-{draw}", entry.variant(), features.name());
-        Fit { group: place, selection, n_labels, draw, file: cache.job(&title, &key) }
+        Fit {
+            group: place,
+            selection,
+            n_labels,
+            draw,
+            file: cache.job(&title, &features.with_recipe(key)),
+        }
     }
 
     fn title(&self) -> String {

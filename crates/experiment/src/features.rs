@@ -3,9 +3,10 @@
 use anyhow::{Result, ensure};
 use fewlabel_features::strokes;
 use fewlabel_nn::map_blocks;
-use fewlabel_pipeline::{FeatureMap, Features, Values};
+use fewlabel_pipeline::{FeatureMap, Features, Project, Values};
 use ndarray::{Array2, ArrayView2, s};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -28,6 +29,11 @@ impl FeatureKind {
             Self::Straightened => "straightened",
             Self::Pixels => "pixels",
         }
+    }
+
+    /// For the keys of results: refined features change with the recipe of `fit`.
+    pub fn with_recipe(self, key: Value) -> Value {
+        if self == Self::Refined { json!([key, Project::RECIPE]) } else { key }
     }
 
     pub fn is_fitted(self) -> bool {

@@ -15,6 +15,7 @@ mod settings;
 mod spread_jobs;
 mod study;
 mod summary;
+mod training;
 mod workbench;
 
 pub use runner::{Runner, Shard, Tasks};

@@ -4,7 +4,6 @@ use anyhow::{Context, Result};
 use fewlabel_decoders::Decoder;
 use fewlabel_gmvae::{Objective, Settings, Trainer};
 use fewlabel_nn::vector::argmax_rows;
-use fewlabel_pipeline::{Checkpoint, Training, duration_in_words};
 use fewlabel_tables::{Epoch, Run, Tables};
 use ndarray::{ArrayView2, s};
 use serde_json::{Value, json};
@@ -14,6 +13,7 @@ use crate::draws::Selection;
 use crate::scoring::timed;
 use crate::settings::ModelEntry;
 use crate::study::{Study, cluster_weights};
+use crate::training::{Training, duration_in_words};
 use crate::workbench::Workbench;
 
 pub(crate) const METHOD: &str = "gmvae";
@@ -31,7 +31,12 @@ pub(crate) struct ModelJob<'a> {
 impl ModelJob<'_> {
     /// All that decides the trained weights.
     pub fn weights_key(&self) -> Value {
-        json!([self.settings, self.entry.features, self.entry.held_out, self.seed])
+        self.entry.features.with_recipe(json!([
+            self.settings,
+            self.entry.features,
+            self.entry.held_out,
+            self.seed
+        ]))
     }
 
     fn title(&self) -> String {
@@ -111,7 +116,8 @@ impl ModelJob<'_> {
             settings: &self.settings,
             search_width: entry.features.search_width(),
             seed: self.seed,
-            checkpoint: Some(Checkpoint { path: &path, data: &data }),
+            checkpoint: &path,
+            data: &data,
             progress: bench.progress,
         };
         let trainer = training.run(items.slice(s![..split.pool_size(), ..]), |trainer| {

@@ -10,7 +10,5 @@ pub mod strokes;
 
 pub use graph::Graph;
 pub use metric::neighbour_metric;
-pub use neighbours::{
-    NeighbourIndex, Neighbours, into_unit_rows, keep_best, nearest_neighbours, unit_rows,
-};
+pub use neighbours::{NeighbourIndex, Neighbours, into_unit_rows, keep_best, nearest_neighbours};
 pub use pca::Pca;

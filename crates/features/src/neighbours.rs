@@ -200,7 +200,7 @@ pub fn keep_best(best: &mut [(f32, u32)], scores: &[f32], name: impl Fn(usize) -
     }
 }
 
-pub fn unit_rows(points: ArrayView2<f32>) -> Array2<f32> {
+fn unit_rows(points: ArrayView2<f32>) -> Array2<f32> {
     into_unit_rows(map_blocks(points, points.ncols(), |block, mut out| out.assign(&block)))
 }
 

@@ -5,7 +5,7 @@ mod tensors;
 use std::fs::{File, TryLockError};
 use std::io::{ErrorKind, Write};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 use atomic_write_file::AtomicWriteFile;
@@ -20,7 +20,7 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
 /// [`write_atomically`], with what `fill` writes.
 pub fn fill_atomically(path: &Path, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
     let write = || -> Result<()> {
-        let mut file = AtomicWriteFile::open(path.canonicalize().as_deref().unwrap_or(path))?;
+        let mut file = AtomicWriteFile::open(behind_links(path))?;
         fill(&mut file)?;
         Ok(file.commit()?)
     };
@@ -36,8 +36,16 @@ pub fn reading<T>(path: &Path, read: impl FnOnce() -> Result<T>) -> Result<T> {
 
 /// Fails as a write to `path` would, and changes nothing. Call it before long work.
 pub fn check_writable(path: &Path) -> Result<()> {
-    let tried = AtomicWriteFile::open(path).and_then(AtomicWriteFile::discard);
+    let tried = AtomicWriteFile::open(behind_links(path)).and_then(AtomicWriteFile::discard);
     tried.with_context(|| format!("cannot write {}", path.display()))
+}
+
+pub fn behind_links(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+pub fn is_same_file(one: &Path, other: &Path) -> bool {
+    one.exists() && behind_links(one) == behind_links(other)
 }
 
 pub fn create_folder(folder: &Path) -> Result<()> {
@@ -50,18 +58,18 @@ pub fn create_folder(folder: &Path) -> Result<()> {
 /// The lock is on a hidden file beside `path`, which is itself replaced by every write.
 pub fn lock(path: &Path, on_wait: impl FnOnce()) -> Result<File> {
     // Processes that reach one file through different links must share its lock.
-    let path = &path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    let path = &behind_links(path);
     let name = path.file_name().with_context(|| format!("{} is no file's name", path.display()))?;
     let lock = File::create(path.with_file_name(format!(".{}.lock", name.display())))
         .with_context(|| format!("cannot write beside {}", path.display()))?;
-    match lock.try_lock() {
+    let taken = match lock.try_lock() {
         Err(TryLockError::WouldBlock) => {
             on_wait();
-            lock.lock()?;
+            lock.lock()
         }
         // Some clusters' file systems have no locks. Writes are atomic there too.
-        Err(TryLockError::Error(error)) if error.kind() == ErrorKind::Unsupported => {}
-        taken => taken?,
-    }
-    Ok(lock)
+        Err(TryLockError::Error(error)) if error.kind() == ErrorKind::Unsupported => Ok(()),
+        taken => taken.map_err(Into::into),
+    };
+    taken.map(|()| lock).with_context(|| format!("cannot lock {}", path.display()))
 }

@@ -8,10 +8,11 @@ use crate::arrays::ArraySource;
 use crate::csv_table::CsvSource;
 use crate::folder::{self, FolderSource};
 use crate::parquet_table::ParquetSource;
+use crate::ready_images::Shades;
 use crate::stored_array::StoredArray;
 use crate::{Items, MAX_ITEMS, MAX_VALUES, MAX_WIDTH, ReadOptions, Values, ready_images};
 
-/// A batch has at most this many items, and about this many numbers.
+/// A batch ends once it has about this many items, or this many numbers.
 const BATCH: (usize, usize) = (1 << 15, 1 << 24);
 
 pub(crate) trait Source {
@@ -46,6 +47,8 @@ pub struct Batches {
     path: PathBuf,
     as_images: bool,
     source: Box<dyn Source>,
+    /// For a table of images: those of its first batch, so that all are scaled alike.
+    shades: Option<Shades>,
 }
 
 impl Items {
@@ -54,7 +57,8 @@ impl Items {
         Batches::open(path, options, Extent::Whole)?.next().context("it has no items")?
     }
 
-    /// As [`read`](Self::read), in memory that does not grow with the file.
+    /// As [`read`](Self::read), in memory that does not grow with the file. Only the names
+    /// in one folder are held together, to sort them.
     pub fn read_in_batches(path: &Path, options: &ReadOptions) -> Result<Batches> {
         Batches::open(path, options, Extent::Batch)
     }
@@ -63,7 +67,7 @@ impl Items {
 impl Batches {
     fn open(path: &Path, options: &ReadOptions, extent: Extent) -> Result<Self> {
         let source = fewlabel_files::reading(path, || source_for(path, options, extent))?;
-        Ok(Self { path: path.to_owned(), as_images: options.as_images, source })
+        Ok(Self { path: path.to_owned(), as_images: options.as_images, source, shades: None })
     }
 }
 
@@ -74,7 +78,7 @@ impl Iterator for Batches {
         let read = || {
             let Some(mut items) = self.source.next_batch()? else { return Ok(None) };
             if let (true, Values::Vectors(numbers)) = (self.as_images, &mut items.values) {
-                items.values = ready_images::from_rows(std::mem::take(numbers))?;
+                items.values = ready_images::from_rows(std::mem::take(numbers), &mut self.shades)?;
             }
             Ok(Some(items))
         };

@@ -186,12 +186,15 @@ impl Choice {
             });
             // The names of new items are only passed on, so they may repeat.
             if !is_given {
-                self.check_ids(&ids, place_of)?;
+                self.check_ids(&ids, &place_of)?;
             }
             self.notes.push(format!(
                 "the features are {}",
                 listed(self.used_names().iter().map(String::as_str))
             ));
+        }
+        if let Some((place, row)) = self.id.zip(ids.iter().position(String::is_empty)) {
+            bail!("{}: the id in `{}` is empty", place_of(row), self.columns[place].name);
         }
         if let Some(kept) = self.kept.as_ref().filter(|kept| kept.len() < self.features.len()) {
             values = Array2::from_shape_fn((values.nrows(), kept.len()), |(row, column)| {

@@ -13,7 +13,6 @@ use crate::notation::{Notation, list_parts};
 use crate::{Extent, Items, ReadOptions, Source};
 
 const TOTALS: [&str; 4] = ["total", "totals", "grand total", "sum"];
-const PIECES_AT_ONCE: usize = 64;
 
 /// How many rows have the most common number of cells, among those that have several.
 fn agreeing_rows(rows: &[Row]) -> usize {
@@ -49,7 +48,8 @@ impl CsvSource {
     pub fn open(path: &Path, options: &ReadOptions, extent: Extent) -> Result<Self> {
         let pieces = Pieces::open(path, agreeing_rows)?;
         let first_rows = pieces.first_rows().take(SNIFFED_ROWS).collect::<Result<Vec<_>>>()?;
-        let notation = Notation::of(&first_rows, pieces.separator);
+        let notation =
+            Notation::of(first_rows.iter().flat_map(|row| &row.cells).collect(), pieces.separator);
         let (columns, start) = find_columns(&first_rows, notation)?;
         let first_line = first_rows.get(start).context("it has no items")?.line;
         Ok(Self {
@@ -67,8 +67,10 @@ impl Source for CsvSource {
     fn next_batch(&mut self) -> Result<Option<Items>> {
         let (mut numbers, mut ids, mut lines) = (Vec::new(), Vec::new(), Vec::new());
         while lines.len() < self.extent.rows(self.width.unwrap_or(1)) {
+            let at_once =
+                if self.extent == Extent::Whole { 32 } else { 4 } * rayon::current_num_threads();
             // One thread reads on while the others parse.
-            let pieces = std::iter::from_fn(|| self.pieces.next().transpose()).take(PIECES_AT_ONCE);
+            let pieces = std::iter::from_fn(|| self.pieces.next().transpose()).take(at_once);
             let parse = |(place, piece): (usize, Result<Delimited>)| {
                 (
                     place,

@@ -1,6 +1,5 @@
 //! Delimited text as spreadsheets, pandas and people save it.
 
-use std::borrow::Cow;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
@@ -9,11 +8,14 @@ use anyhow::{Result, anyhow, ensure};
 use csv::StringRecord;
 use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
+use crate::spreadsheet::needs_guard;
+
 /// A comma comes last: with decimal commas it seems to separate where it does not.
 const SEPARATORS: [u8; 4] = [b'\t', b';', b'|', b','];
 pub(crate) const SNIFFED_ROWS: usize = 200;
-/// A piece has at least this many bytes and lines, unless it is the last.
+/// A piece has at least this many bytes and lines, unless it is the last or its lines are many.
 const PIECE: (usize, usize) = (1 << 18, SNIFFED_ROWS + 1);
+const MOST_LINES: usize = 4096;
 const MAX_PIECE_BYTES: usize = 1 << 28;
 
 /// A file of UTF-8, or of UTF-16 with its mark, as pieces that can be parsed side by side.
@@ -57,7 +59,7 @@ impl Pieces {
             !pieces.reader.fill_buf()?.starts_with(b"PK\x03"),
             "it is a spreadsheet's own file: save it as CSV"
         );
-        let mut first = pieces.read_lines(PIECE.0)?;
+        let mut first = pieces.read_lines(PIECE.0, MOST_LINES)?;
         first.separator = first.best_separator(fitness);
         pieces.separator = first.separator;
         pieces.first = Some(pieces.close_quotes(first)?);
@@ -73,16 +75,16 @@ impl Pieces {
         if self.first.is_some() || self.reader.fill_buf()?.is_empty() {
             return Ok(self.first.take());
         }
-        let piece = self.read_lines(PIECE.0)?;
+        let piece = self.read_lines(PIECE.0, MOST_LINES)?;
         self.close_quotes(piece).map(Some)
     }
 
-    fn read_lines(&mut self, least_bytes: usize) -> Result<Delimited> {
+    fn read_lines(&mut self, least_bytes: usize, most_lines: usize) -> Result<Delimited> {
         let (mut bytes, mut lines, first_line) =
             (Vec::with_capacity(2 * least_bytes), 0, self.next_line);
         // Empty rows stay with the row above them, so that the last piece has the last row.
         while let Some(next) = self.reader.fill_buf()?.first()
-            && (bytes.len() < least_bytes
+            && (bytes.len() < least_bytes && lines < most_lines
                 || lines < PIECE.1
                 || b"\r\n".contains(next)
                 || *next == self.separator && bytes.len() < 64 * least_bytes)
@@ -119,7 +121,7 @@ impl Pieces {
                 "line {}: a quote is not closed",
                 piece.first_line + piece.text[..start].matches('\n').count()
             );
-            let more = self.read_lines(piece.text.len() - start)?;
+            let more = self.read_lines(piece.text.len() - start, usize::MAX)?;
             piece.text += &more.text;
             piece.is_last = more.is_last;
         }
@@ -219,7 +221,7 @@ impl Row {
         }
     }
 
-    /// [`cell`](Self::cell), without the guard of [`as_cell`].
+    /// [`cell`](Self::cell), without the guard of [`as_cell`](crate::as_cell).
     pub fn text(&self, column: usize) -> &str {
         let cell = self.cell(column);
         cell.strip_prefix('\'').filter(|text| needs_guard(text)).unwrap_or(cell)
@@ -231,19 +233,4 @@ impl Row {
             .rfind(|&column| !self.cell(column).is_empty())
             .map_or(0, |last| last + 1)
     }
-}
-
-fn needs_guard(text: &str) -> bool {
-    text.trim_start_matches('\'').trim_start().starts_with(['=', '+', '-', '@'])
-        && !text.parse::<f64>().is_ok_and(f64::is_finite)
-}
-
-/// Puts an apostrophe before text that a spreadsheet would run as a formula.
-pub fn as_cell(text: &str) -> Cow<'_, str> {
-    if needs_guard(text) { format!("'{text}").into() } else { text.into() }
-}
-
-/// What to put before a text. Without a byte order mark, Excel misreads all letters beyond ASCII.
-pub fn mark_for_excel(is_ascii: bool) -> &'static [u8] {
-    if is_ascii { b"" } else { "\u{feff}".as_bytes() }
 }

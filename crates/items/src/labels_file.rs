@@ -3,11 +3,12 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::Names;
-use crate::delimited::{Pieces, Row, as_cell, mark_for_excel};
+use crate::delimited::{Pieces, Row};
+use crate::spreadsheet::{as_cell, mark_for_excel};
 
 const MAX_BYTES: u64 = 1 << 30;
 
@@ -46,7 +47,7 @@ fn find_header(rows: &[Row], names: [&[&str]; 2]) -> Option<(usize, [usize; 2])>
 }
 
 /// The rows of `path`, with the place of its header and of two named columns.
-fn open(path: &Path, names: [&[&str]; 2]) -> Result<(u8, Vec<Row>, usize, [usize; 2])> {
+pub(crate) fn open(path: &Path, names: [&[&str]; 2]) -> Result<(u8, Vec<Row>, usize, [usize; 2])> {
     ensure!(
         path.metadata()?.len() <= MAX_BYTES,
         "it is larger than the limit of {MAX_BYTES} bytes"
@@ -113,8 +114,7 @@ impl LabelsFile {
             open(path, [&["item", id_column.unwrap_or("item"), nameless], &["label"]])?;
         let body = &rows[header + 1..];
         let items: Vec<&str> = body.iter().map(|row| row.text(columns[0])).collect();
-        let labels: Vec<String> =
-            body.iter().map(|row| row.text(columns[1]).nfc().collect()).collect();
+        let labels: Vec<String> = body.iter().map(|row| composed(row.text(columns[1]))).collect();
         let labels = without_added_decimals(labels.iter().map(String::as_str).collect());
         let (mut entries, mut given) = (Vec::new(), HashMap::new());
         for (((row, item), found), label) in
@@ -210,9 +210,14 @@ impl LabelsFile {
     }
 }
 
+/// A label as it is read: keyboards and file systems differ in how they spell accents.
+pub fn composed(label: &str) -> String {
+    label.nfc().collect()
+}
+
 /// pandas writes whole numbers as `3.0` once a column has an empty cell. Where all labels are whole
 /// numbers, `3.0` is therefore `3`.
-fn without_added_decimals(labels: Vec<&str>) -> Vec<&str> {
+pub(crate) fn without_added_decimals(labels: Vec<&str>) -> Vec<&str> {
     let whole: Vec<&str> =
         labels.iter().map(|label| label.strip_suffix(".0").unwrap_or(label)).collect();
     if whole.iter().all(|label| label.is_empty() || label.parse::<i64>().is_ok()) {
@@ -220,29 +225,4 @@ fn without_added_decimals(labels: Vec<&str>) -> Vec<&str> {
     } else {
         labels
     }
-}
-
-/// A file with the columns `label` and `share`. Shares may be counts or percentages.
-pub fn read_class_shares(path: &Path) -> Result<Vec<(String, f32)>> {
-    let read = || {
-        let (_, rows, header, [label, share]) =
-            open(path, [&["label", "class"], &["share", "count"]])?;
-        let mut shares: Vec<(String, f32)> = Vec::new();
-        for row in &rows[header + 1..] {
-            let (name, text) = (row.text(label), row.cell(share));
-            ensure!(
-                shares.iter().all(|known| known.0 != name),
-                "line {}: `{name}` came before",
-                row.line
-            );
-            match text.trim_end_matches('%').trim().replace(',', ".").parse::<f32>() {
-                Ok(number) if number > 0.0 && number.is_finite() => {
-                    shares.push((name.to_owned(), number))
-                }
-                _ => bail!("line {}: the share `{text}` is not a number above 0", row.line),
-            }
-        }
-        Ok(shares)
-    };
-    read().with_context(|| format!("cannot use the class shares in {}", path.display()))
 }

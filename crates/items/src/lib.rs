@@ -2,33 +2,37 @@
 
 mod arrays;
 mod batches;
+mod class_shares;
 mod columns;
 mod csv_header;
 mod csv_table;
 mod delimited;
 mod folder;
+pub mod idx;
 mod labels_file;
 mod names;
 mod notation;
 mod parquet_table;
 mod ready_images;
 mod scan;
+mod spreadsheet;
 mod stored_array;
 
 use ndarray::Array2;
 
 pub use batches::Batches;
 use batches::{Extent, Source};
-pub use delimited::{as_cell, mark_for_excel};
-pub use labels_file::{Entry, LabelsFile, read_class_shares};
+pub use class_shares::read_class_shares;
+pub use labels_file::{Entry, LabelsFile, composed};
 pub use names::Names;
+pub use spreadsheet::{as_cell, mark_for_excel};
 
 /// Images are squares of this many pixels.
 pub const SIDE: usize = 28;
-pub const MAX_ITEMS: usize = 5_000_000;
-pub const MAX_WIDTH: usize = 16_384;
+const MAX_ITEMS: usize = 5_000_000;
+const MAX_WIDTH: usize = 16_384;
 /// 8 GB of 32-bit numbers.
-pub const MAX_VALUES: usize = 2_000_000_000;
+const MAX_VALUES: usize = 2_000_000_000;
 
 /// A row for each item.
 #[derive(Clone, Debug, PartialEq)]

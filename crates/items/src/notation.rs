@@ -1,7 +1,5 @@
 //! Numbers as a delimited file writes them.
 
-use crate::delimited::Row;
-
 /// How a file writes its numbers.
 #[derive(Clone, Copy)]
 pub(crate) struct Notation {
@@ -10,19 +8,14 @@ pub(crate) struct Notation {
 }
 
 impl Notation {
-    pub fn of(rows: &[Row], separator: u8) -> Self {
+    pub fn of(cells: Vec<&str>, separator: u8) -> Self {
         let [point, comma] =
             [Self { decimal: '.', grouping: ',' }, Self { decimal: ',', grouping: '.' }];
         let readable = |notation: Self| {
-            rows.iter()
-                .flat_map(|row| &row.cells)
-                .filter(|cell| notation.read(cell.trim()).is_some())
-                .count()
+            cells.iter().filter(|cell| notation.read(cell.trim()).is_some()).count()
         };
-        let has_commas = rows
-            .iter()
-            .flat_map(|row| &row.cells)
-            .any(|cell| cell.contains(',') && comma.read(cell.trim()).is_some());
+        let has_commas =
+            cells.iter().any(|cell| cell.contains(',') && comma.read(cell.trim()).is_some());
         // 1,234 can be either. Semicolons go with decimal commas.
         if readable(comma) + usize::from(separator == b';' && has_commas) > readable(point) {
             comma

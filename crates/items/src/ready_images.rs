@@ -56,10 +56,12 @@ pub(crate) fn square_side(width: usize) -> Result<usize> {
     Ok(width.isqrt())
 }
 
-/// Takes each row of a table for a square image.
-pub(crate) fn from_rows(numbers: Array2<f32>) -> Result<Values> {
+/// Takes each row of a table for a square image. Without `shades`, it finds them.
+pub(crate) fn from_rows(numbers: Array2<f32>, shades: &mut Option<Shades>) -> Result<Values> {
     let (count, side) = (numbers.nrows(), square_side(numbers.ncols())?);
     let stack = numbers.into_shape_with_order((count, side, side))?;
-    let pixels = Shades::merge(vec![Shades::of(stack.view(), 0, count)]).squares(stack.view());
+    let shades =
+        shades.get_or_insert_with(|| Shades::merge(vec![Shades::of(stack.view(), 0, count)]));
+    let pixels = shades.squares(stack.view());
     Ok(Values::Images(Array2::from_shape_vec((count, SIDE * SIDE), pixels)?))
 }

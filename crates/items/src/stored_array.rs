@@ -7,11 +7,10 @@ use std::path::Path;
 use std::sync::Mutex;
 
 use anyhow::{Context, Result, bail, ensure};
-use fewlabel_data::idx;
 use ndarray::{ArrayD, IxDyn, ShapeBuilder};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr};
 
-use crate::{Extent, MAX_VALUES};
+use crate::{Extent, MAX_VALUES, idx};
 
 /// From little-endian bytes.
 type Decode = fn(&[u8]) -> Vec<f32>;

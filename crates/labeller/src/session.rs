@@ -45,8 +45,7 @@ pub(crate) enum Action {
 impl<'a> Session<'a> {
     pub fn new(project: &'a Project, labels: &Path) -> Result<Self> {
         // Through a link, the audit file too lies beside the real labels file.
-        let files =
-            Files { project, labels: labels.canonicalize().unwrap_or_else(|_| labels.to_owned()) };
+        let files = Files { project, labels: fewlabel_files::behind_links(labels) };
         fewlabel_files::check_writable(&files.labels)?;
         let refitter = Refitter::new(project, answers(&files, BTreeSet::new())?);
         Ok(Self {
@@ -74,7 +73,7 @@ impl<'a> Session<'a> {
         match action {
             Action::Set { book, row, label, was } => {
                 self.check_row(row)?;
-                let label = checked(&label)?;
+                let (label, was) = (&checked(&label)?, fewlabel_items::composed(&was));
                 self.files.edit(book, |file| {
                     let now = file
                         .labels()
@@ -83,7 +82,7 @@ impl<'a> Session<'a> {
                         .map(|given| given.1)
                         .unwrap_or_default();
                     // Among whole numbers, the file reads 1.0 as 1.
-                    let is_expected = [&*was, label]
+                    let is_expected = [&*was, label.as_str()]
                         .iter()
                         .any(|text| *text == now || text.strip_suffix(".0") == Some(&now));
                     ensure!(
@@ -106,7 +105,7 @@ impl<'a> Session<'a> {
                 Ok(())
             }
             Action::Rename { from, to } => {
-                let to = checked(&to)?;
+                let to = &checked(&to)?;
                 ensure!(!to.is_empty(), "a class needs a name");
                 [Book::Labels, Book::Audit, Book::Confirmed].into_iter().try_for_each(|book| {
                     self.files.edit(book, |file| {
@@ -127,10 +126,10 @@ fn answers(files: &Files, mut barred: BTreeSet<usize>) -> Result<Answers> {
     Ok(Answers { labels: files.read(Book::Labels)?.labels(), barred })
 }
 
-fn checked(label: &str) -> Result<&str> {
+fn checked(label: &str) -> Result<String> {
     ensure!(
         label.chars().count() <= MAX_LABEL_LETTERS && !label.contains(char::is_control),
         "a label is one line of at most {MAX_LABEL_LETTERS} letters"
     );
-    Ok(label.trim())
+    Ok(fewlabel_items::composed(label.trim()))
 }

@@ -167,7 +167,7 @@ impl Session<'_> {
         let predictor =
             self.project.predictor(&self.answers()?.labels, &PredictOptions::default())?;
         let (mut file, mut bytes) =
-            (PredictionsFile::new(PredictionsFormat::Text(b','))?, Vec::new());
+            (PredictionsFile::new(PredictionsFormat::Text(b','), &self.files.labels)?, Vec::new());
         file.add(&self.project.names, &predictor.predict())?;
         file.copy_to(&mut bytes)?;
         Ok(bytes)

@@ -11,15 +11,13 @@ mod progress;
 mod project;
 mod refitting;
 mod storage;
-mod training;
 
 pub use choices::{Choices, Features, FitOptions};
 pub use feature_map::{FeatureMap, Mapped};
 pub use fewlabel_decoders::Decoder;
 pub use fewlabel_decoders::audit::Estimate;
-pub use fewlabel_items::{Items, LabelsFile, Names, ReadOptions, Values};
+pub use fewlabel_items::{Batches, Items, LabelsFile, Names, ReadOptions, Values};
 pub use prediction::{CONFIDENT, ClassShares, PredictOptions, Predicted, Predictor};
 pub use predictions_file::{PredictionsFile, PredictionsFormat};
-pub use progress::{Progress, Silent, Task, duration_in_words};
+pub use progress::{Progress, Silent, Task};
 pub use project::Project;
-pub use training::{Checkpoint, Training};

@@ -1,7 +1,7 @@
 //! Predictions as CSV, TSV or parquet.
 
 use std::io::{BufReader, Read, Seek, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use fewlabel_items::{as_cell, mark_for_excel};
@@ -58,6 +58,7 @@ impl PredictionsFormat {
 pub struct PredictionsFile {
     body: Body,
     rows: usize,
+    folder: PathBuf,
 }
 
 enum Body {
@@ -66,8 +67,10 @@ enum Body {
 }
 
 impl PredictionsFile {
-    pub fn new(format: PredictionsFormat) -> Result<Self> {
-        let mut spool = SpooledTempFile::new(BYTES_IN_MEMORY);
+    /// The temporary file lies `beside` this one, since `$TMPDIR` is often in memory.
+    pub fn new(format: PredictionsFormat, beside: &Path) -> Result<Self> {
+        let folder = std::path::absolute(beside)?.with_file_name("");
+        let mut spool = SpooledTempFile::new_in(BYTES_IN_MEMORY, &folder);
         let body = match format {
             PredictionsFormat::Text(separator) => {
                 spool.write_all(header(separator).as_bytes())?;
@@ -77,7 +80,7 @@ impl PredictionsFile {
                 Body::Parquet(TableWriter::for_predictions(spool)?.into())
             }
         };
-        Ok(Self { body, rows: 0 })
+        Ok(Self { body, rows: 0, folder })
     }
 
     /// Names by row number go on from the earlier batches.
@@ -109,9 +112,7 @@ impl PredictionsFile {
                 texts.iter().try_for_each(|text| Ok(spool.write_all(text)?))
             }
         };
-        added.with_context(|| {
-            format!("cannot write a temporary file in {}", std::env::temp_dir().display())
-        })
+        added.with_context(|| format!("cannot write a temporary file in {}", self.folder.display()))
     }
 
     pub fn copy_to(self, out: &mut dyn Write) -> Result<()> {

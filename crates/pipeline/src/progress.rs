@@ -23,12 +23,3 @@ impl Progress for Silent {
 impl Task for Silent {
     fn advance(&self, _steps: u64) {}
 }
-
-pub fn duration_in_words(seconds: f64) -> String {
-    match seconds {
-        ..10.0 => format!("{seconds:.1} seconds"),
-        ..100.0 => format!("{seconds:.0} seconds"),
-        ..6000.0 => format!("{:.0} minutes", seconds / 60.0),
-        _ => format!("{:.0} hours", seconds / 3600.0),
-    }
-}

@@ -8,7 +8,7 @@ use fewlabel_nn::vector::{row, rows, squared_distance};
 use ndarray::Axis;
 
 use crate::project::checked;
-use crate::{Items, Names, Project, Values};
+use crate::{Items, LabelsFile, Names, Project, Values};
 
 /// Between unit vectors. It allows for rounding, and for a slightly wider range of shades.
 const SAME_ITEM: f32 = 0.01;
@@ -17,19 +17,22 @@ impl Project {
     /// Where the labelling page keeps labels, unless it is told another file.
     pub const LABELS_FILE: &str = "labels.csv";
 
-    /// Fails if `folder` has labels by row number, and `items` has other items in those rows.
+    /// Fails if `folder` has labels whose names would mean other items among `items`.
     pub fn check_labels_stay_valid(folder: &Path, items: &Items) -> Result<()> {
         let path = folder.join(Self::LABELS_FILE);
         let Some(old) = path.exists().then(|| Self::open(folder).ok()).flatten() else {
             return Ok(());
         };
-        let (Names::Rows(_), Names::Rows(count), Ok(file)) =
-            (&old.names, &items.names, old.read_labels(&path))
-        else {
+        // An id stays with its item wherever that moves.
+        let has_ids =
+            [&old.names, &items.names].iter().all(|names| matches!(names, Names::Texts(_)));
+        let now = LabelsFile::read(&path, &items.names, items.id_column.as_deref());
+        // `predict` will say what is wrong with labels that cannot be read.
+        let (false, Ok(before), Ok(now)) = (has_ids, old.read_labels(&path), now) else {
             return Ok(());
         };
         let labelled: Vec<usize> =
-            file.labels().iter().map(|label| label.0).filter(|row| row < count).collect();
+            now.entries().filter(|entry| !entry.label.is_empty()).map(|entry| entry.row).collect();
         let values = match &items.values {
             Values::Images(pixels) => Values::Images(pixels.select(Axis(0), &labelled)),
             Values::Vectors(numbers) => Values::Vectors(numbers.select(Axis(0), &labelled)),
@@ -39,10 +42,12 @@ impl Project {
             return Ok(());
         }
         let points = into_unit_rows(old.map.apply(&checked(values)?).items);
-        for (&item, point) in labelled.iter().zip(rows(points.view())) {
+        let before = before.entries().filter(|entry| !entry.label.is_empty());
+        for (entry, point) in before.zip(rows(points.view())) {
             ensure!(
-                squared_distance(point, row(old.pool.points.view(), item)) < SAME_ITEM,
-                "{} has labels by row number, and row {item} now holds another item. Fit into a new folder, or move that file away",
+                squared_distance(point, row(old.pool.points.view(), entry.row)) < SAME_ITEM,
+                "line {} of {} would now label another item. Fit into a new folder, or move that file away",
+                entry.line,
                 path.display()
             );
         }

@@ -133,6 +133,34 @@ fn tiny_and_repetitive_inputs_work() {
     }
 }
 
+/// The fixture was fitted on 24 glyphs of [`bars`].
+#[test]
+fn a_project_of_format_2_opens_with_its_metric() {
+    let project = Project::open(Path::new("tests/fixtures/project-2")).unwrap();
+    let labels = [(0, "upright".to_owned()), (1, "cross".to_owned())];
+    let predictor = project.predictor(&labels, &PredictOptions::default()).unwrap();
+    // An item that is mapped as in the fit finds itself, and so is familiar.
+    for (row, found) in predictor.predict_new(Values::Images(bars(24))).unwrap().iter().enumerate()
+    {
+        assert!(
+            found.label == Some(&labels[row % 2].1) && found.confidence > 0.5,
+            "{row}: {found:?}"
+        );
+    }
+}
+
+/// Upright bars of many sizes, with a second bar across the odd ones.
+fn bars(count: usize) -> Array2<u8> {
+    Array2::from_shape_fn((count, 784), |(row, pixel)| {
+        let is_bar = |along: usize, across: usize| {
+            (3 + row / 6..25).contains(&along) && (12..14 + row / 2 % 3).contains(&across)
+        };
+        255 * u8::from(
+            is_bar(pixel / 28, pixel % 28) || row % 2 == 1 && is_bar(pixel % 28, pixel / 28),
+        )
+    })
+}
+
 #[test]
 fn a_project_of_format_1_opens_and_a_later_or_cut_one_is_refused() {
     let fixture = Path::new("tests/fixtures/project-1");

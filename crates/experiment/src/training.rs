@@ -5,20 +5,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use fewlabel_gmvae::{Settings, Trainer};
+use fewlabel_pipeline::Progress;
 use ndarray::ArrayView2;
-
-use crate::{Progress, duration_in_words};
 
 const SAVE_EVERY: Duration = Duration::from_secs(15);
 /// Long enough to judge the pace by.
 const ESTIMATE_AFTER_SECONDS: f64 = 5.0;
 const WORTH_AN_ESTIMATE_SECONDS: f64 = 60.0;
-
-pub struct Checkpoint<'a> {
-    pub path: &'a Path,
-    /// Identifies the items. A checkpoint of other items is refused.
-    pub data: &'a str,
-}
 
 pub struct Training<'a> {
     /// For progress reports.
@@ -27,7 +20,9 @@ pub struct Training<'a> {
     /// The leading columns by which neighbours are found.
     pub search_width: usize,
     pub seed: u64,
-    pub checkpoint: Option<Checkpoint<'a>>,
+    pub checkpoint: &'a Path,
+    /// Identifies the items. A checkpoint of other items is refused.
+    pub data: &'a str,
     pub progress: &'a dyn Progress,
 }
 
@@ -41,10 +36,8 @@ impl Training<'_> {
     ) -> Result<Trainer<'i>> {
         let mut trainer =
             Trainer::new(self.settings, items, self.seed)?.with_search_width(self.search_width);
-        if let Some(Checkpoint { path, data }) =
-            self.checkpoint.as_ref().filter(|saved| saved.path.exists())
-        {
-            trainer = trainer.restore(path, data)?;
+        if self.checkpoint.exists() {
+            trainer = trainer.restore(self.checkpoint, self.data)?;
             if trainer.is_finished() {
                 return Ok(trainer);
             }
@@ -55,9 +48,6 @@ impl Training<'_> {
                 trainer.total_steps()
             ));
         }
-        let save = |trainer: &Trainer| {
-            self.checkpoint.as_ref().map_or(Ok(()), |to| trainer.save(to.path, to.data))
-        };
         let task = self.progress.start(self.title, trainer.total_steps() - trainer.steps_done());
         let (mut pace_from, mut has_estimated) = (None, false);
         let mut saved = Instant::now();
@@ -68,7 +58,7 @@ impl Training<'_> {
                 after_epoch(&trainer)?;
             }
             if trainer.is_finished() || saved.elapsed() >= SAVE_EVERY {
-                save(&trainer)?;
+                trainer.save(self.checkpoint, self.data)?;
                 saved = Instant::now();
             }
             // The first step may include the search for neighbours, so it does not count.
@@ -85,16 +75,20 @@ impl Training<'_> {
         let pace = (trainer.seconds() - seconds) / (trainer.steps_done() - steps) as f64;
         let left = pace * (trainer.total_steps() - trainer.steps_done()) as f64;
         if left >= WORTH_AN_ESTIMATE_SECONDS {
-            let resumes = if self.checkpoint.is_some() {
-                " If you stop it, the same command resumes."
-            } else {
-                ""
-            };
             self.progress.say(&format!(
-                "{}: training will take about {}.{resumes}",
+                "{}: training will take about {}. If you stop it, the same command resumes.",
                 self.title,
                 duration_in_words(left)
             ));
         }
+    }
+}
+
+pub fn duration_in_words(seconds: f64) -> String {
+    match seconds {
+        ..10.0 => format!("{seconds:.1} seconds"),
+        ..100.0 => format!("{seconds:.0} seconds"),
+        ..6000.0 => format!("{:.0} minutes", seconds / 60.0),
+        _ => format!("{:.0} hours", seconds / 3600.0),
     }
 }
