@@ -67,7 +67,7 @@ pub fn run(arguments: Arguments) -> Result<String> {
     items.notes.iter().for_each(|note| terminal.say(note));
     // A folder that cannot be written should fail before the training, not after.
     Project::prepare_folder(&output)?;
-    Project::check_labels_stay_valid(&output, &items)?;
+    Project::check_labels_stay_valid(&output, &items, &terminal)?;
     let project = Project::fit(items, &FitOptions { features, clusters, epochs, seed }, &terminal);
     project.with_context(|| format!("cannot fit {}", input.display()))?.save(&output)?;
     Ok(format!(

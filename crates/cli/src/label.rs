@@ -27,12 +27,14 @@ pub fn run(arguments: &Arguments) -> Result<String> {
     let labels =
         arguments.labels.clone().unwrap_or_else(|| arguments.project.join(Project::LABELS_FILE));
     let labeller = Labeller::bind(&project, &labels, arguments.port.unwrap_or(0))?;
+    // A closed pipe, as after `| head -1`, must not stop the page.
     writeln!(
         std::io::stdout(),
         "{}\nEvery answer is saved in {}. Stop with Ctrl-C.",
         labeller.address(),
         labels.display()
-    )?;
+    )
+    .ok();
     if !arguments.no_open {
         // Without a browser, the printed address still serves.
         open::that_detached(labeller.address()).ok();

@@ -28,7 +28,7 @@ struct Arguments {
     #[command(subcommand)]
     command: Command,
     /// Threads to use; results do not depend on it [default: all cores]
-    #[arg(long, global = true, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    #[arg(long, global = true, display_order = 100, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
 }
 

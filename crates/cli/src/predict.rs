@@ -125,7 +125,7 @@ fn suspects(file: &LabelsFile, names: &Names, predicted: &[Predicted]) -> String
 
 fn accuracy(estimate: Option<Estimate>, audit: &Path) -> Result<String> {
     let Estimate { items, accuracy, low, high } = estimate.with_context(|| {
-        format!("{} has no label that is not also in the labels file", audit.display())
+        format!("{} is not filled in, or has only items of the labels file", audit.display())
     })?;
     let [accuracy, low, high] = [accuracy, low, high].map(|share| 100.0 * share);
     Ok(format!(

@@ -2,17 +2,20 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use comfy_table::{CellAlignment, Table, presets};
 use fewlabel_tables::{About, Tables, read_about};
 
 pub fn run(folder: &Path) -> Result<String> {
     let named = Path::new("results").join(folder);
     let folder = if !folder.exists() && named.exists() { &named } else { folder };
-    let about = read_about(folder)?.with_context(|| {
+    let read = read_about(folder).and_then(|about| Ok((Tables::read(folder)?, about)));
+    let (tables, about) =
+        read.map_err(|error| anyhow!("{error:#}\n`fewlabel reproduce` writes the tables anew"))?;
+    let about = about.with_context(|| {
         format!("{} has no runs.parquet; `fewlabel reproduce` makes one", folder.display())
     })?;
-    Ok(summary(&Tables::read(folder)?, &about))
+    Ok(summary(&tables, &about))
 }
 
 pub fn summary(tables: &Tables, about: &About) -> String {

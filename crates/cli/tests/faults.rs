@@ -107,6 +107,12 @@ fn a_second_fit_may_add_rows_but_not_move_labelled_ones() {
     std::fs::write(&path, String::from_iter(numbered).replacen("", "id,column 1,column 2\n", 1))
         .unwrap();
     assert!(run(&folder, FIT, 1).contains("another item"));
+    let by_id = [FIT, "--ignore-column id --ignore-column extra"].join(" ");
+    let wider = String::from_iter(rows.lines().map(|line| format!("0,1.5,{line},2.5\n")));
+    std::fs::write(&path, format!("id,extra,column 1,column 2,more\n{wider}")).unwrap();
+    run(&folder, &by_id, 0);
+    std::fs::write(&path, "a,b\n1.5,2\n3,4.5\n5,6.5\n").unwrap();
+    assert!(run(&folder, FIT, 1).contains("900 items of another kind"));
 }
 
 #[test]

@@ -24,7 +24,7 @@ pub(crate) struct JobFile(PathBuf);
 impl Cache {
     pub fn open(folder: &Path, dataset: &fewlabel_data::Dataset) -> Result<Self> {
         fewlabel_files::create_folder(folder)?;
-        fewlabel_files::check_writable(&folder.join("job"))?;
+        fewlabel_files::check_writable(&folder.with_file_name("runs.parquet"))?;
         Ok(Self { folder: folder.to_owned(), data: json!([dataset.name, dataset.checksum]) })
     }
 

@@ -50,8 +50,8 @@ impl Shades {
 
 pub(crate) fn square_side(width: usize) -> Result<usize> {
     ensure!(
-        width.isqrt().pow(2) == width,
-        "it has {width} numbers for each item, which is no square image"
+        width >= 16 && width.isqrt().pow(2) == width,
+        "it has {width} numbers for each item, which is no square image; a single image needs a shape such as (1, 28, 28)"
     );
     Ok(width.isqrt())
 }

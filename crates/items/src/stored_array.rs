@@ -1,6 +1,7 @@
 //! The numbers of an npy, npz or IDX file, read a range of items at a time.
 
 use std::fs::File;
+use std::io::ErrorKind::{InvalidData, InvalidInput, UnexpectedEof};
 use std::io::{BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::Path;
@@ -70,7 +71,7 @@ impl StoredArray {
     pub fn from_idx(path: &Path, extent: Extent) -> Result<Self> {
         let (shape, values) = idx::open(BufReader::new(File::open(path)?))?;
         let open = |size| {
-            let file = unpack(values, size).map_err(idx::name_cut)?;
+            let file = unpack(values, size)?;
             idx::check_length(file.metadata()?.len(), &shape)?;
             Ok(file)
         };
@@ -158,16 +159,22 @@ impl StoredArray {
 }
 
 fn read_header(source: impl Read) -> Result<NpyHeader> {
-    NpyHeader::from_reader(source).context("it is cut short, or no npy file")
+    NpyHeader::from_reader(source).ok().context("it is cut short, or no npy file")
 }
 
 /// A compressed stream cannot be read at any place, so it goes into a file without a name. One
 /// more byte is asked for, which makes the stream check its checksum.
 fn unpack(source: impl Read, size: u64) -> Result<File> {
-    let context = || format!("cannot unpack it into {}", std::env::temp_dir().display());
+    let context =
+        || format!("cannot unpack it into $TMPDIR, which is {}", std::env::temp_dir().display());
     let mut file = tempfile::tempfile().with_context(context)?;
     let mut source = BufReader::with_capacity(1 << 20, source.take(size.saturating_add(1)));
-    std::io::copy(&mut source, &mut file).with_context(context)?;
+    match std::io::copy(&mut source, &mut file) {
+        Err(error) if matches!(error.kind(), InvalidData | InvalidInput | UnexpectedEof) => {
+            bail!("it is cut short or damaged: {error}")
+        }
+        copied => copied.with_context(context)?,
+    };
     file.rewind()?;
     Ok(file)
 }
