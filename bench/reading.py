@@ -59,7 +59,7 @@ def reading(scratch: Path) -> Iterator[Row]:
                 own = measure("read", path)["seconds"]
                 row = Row(f"{name}, {len(images):,} x {width:,}", "s", own)
                 if path.suffix != ".npy":
-                    times = [timed(partial(with_polars, path))[1] for _ in range(3)]
+                    times = [timed(partial(with_polars, path))[1] for _ in range(5)]
                     row.peer, row.theirs = "polars", statistics.median(times)
                 yield row
         for name, path in image_files(images, scratch):

@@ -117,7 +117,8 @@ fn measure(arguments: &[&str]) -> Result<Value> {
             let small = Settings {
                 encoder,
                 decoder,
-                epochs: 4,
+                clusters: 300,
+                epochs: 5,
                 plain_epochs: 1,
                 learning_rate: 4e-3,
                 ..Settings::default()
@@ -130,7 +131,7 @@ fn measure(arguments: &[&str]) -> Result<Value> {
             write_numbers(file, &stroke_features(load(folder)?.images, false)?).map(|()| json!({}))
         }
         ["read", input] => Ok(
-            json!({ "seconds": median_seconds(3, || Items::read(input.as_ref(), &Default::default()))? }),
+            json!({ "seconds": median_seconds(5, || Items::read(input.as_ref(), &Default::default()))? }),
         ),
         ["library", project, labels] => library(project, labels),
         _ => bail!("see the top of measure.rs for its arguments"),
