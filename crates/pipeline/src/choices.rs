@@ -16,7 +16,7 @@ const CLUSTERS: usize = 300;
 const MAX_CLUSTERS: usize = 2000;
 const MODELS: usize = 4;
 const EPOCHS: usize = 5;
-/// Huge data gains nothing from more steps than this, as long as it gets a few epochs.
+/// It bounds the time that huge data takes, though that still gets `LEAST_EPOCHS`.
 const ENOUGH_STEPS: usize = 12_000;
 const LEAST_EPOCHS: usize = 3;
 /// Small data needs enough steps, whatever the epochs.
