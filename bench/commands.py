@@ -41,11 +41,12 @@ def on_page(
             )
 
         try:
-            row, waits = ask("state/labels")["item"]["row"], [time.time() - start]
+            state, waits = ask("state/labels"), [time.time() - start]
+            row = state["item"]["row"]
             for _ in range(answers):
                 start, label = time.time(), str(truth[row])
                 ask(
-                    "action",
+                    f"action?project={state['project']}",
                     {"action": "set", "book": "labels", "row": row, "label": label, "was": ""},
                 )
                 row = ask("state/labels")["item"]["row"]
@@ -57,6 +58,8 @@ def on_page(
 
 
 def walk(title: str, items: np.ndarray, truth: np.ndarray, folder: Path) -> Iterator[Row]:
+    folder = folder / title
+    folder.mkdir()
     path, out, answers = folder / "items.npy", folder / "out.csv", folder / f"{title}.csv"
     np.save(path, items)
     given = "--labels", write_labels(folder / "labels.csv", truth, 291)

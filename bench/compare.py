@@ -1,10 +1,10 @@
 """Times fewlabel beside its peers, one after the other on the same cores.
 
-    python bench/compare.py [default] [article] [baselines] [reading] [commands] [scale]
+    python bench/compare.py [PART ...]
 
 It writes results/bench: a parquet table, a chart of the ratios and a page. Parts that are not named
-keep their earlier rows. EMNIST Letters must be in $FEWLABEL_DATA or data/, where
-`fewlabel reproduce` puts it.
+keep their earlier rows. docs/performance.md lists the parts, and the data that they need in
+$FEWLABEL_DATA or data/.
 """
 
 import platform
@@ -16,13 +16,16 @@ from pathlib import Path
 import polars as pl
 from baselines import baselines
 from commands import commands, scale
+from encoders import encoders
+from fidelity import fidelity
 from harness import LETTERS, ROOT, THREADS
 from matplotlib.figure import Figure
 from models import article, default
 from reading import reading
 
 OUT = ROOT / "results" / "bench"
-PARTS = {part.__name__: part for part in (default, article, baselines, reading, commands, scale)}
+ORDER = encoders, fidelity, default, article, baselines, reading, commands, scale
+PARTS = {part.__name__: part for part in ORDER}
 TEXTS = ("part", "work", "unit", "peer", "machine")
 NUMBERS = ("ours", "theirs", "ratio", "our_accuracy", "their_accuracy", "our_megabytes")
 SCHEMA = pl.Schema({**dict.fromkeys(TEXTS, pl.String()), **dict.fromkeys(NUMBERS, pl.Float64())})
@@ -49,6 +52,8 @@ def cells(row: dict) -> list[str]:
         value = row[name]
         if value is None:
             return ""
+        if unit == "cosine":
+            return f"{value:.6f}"
         return f"{factor * value:{',.0f' if factor * value >= 99.95 else '#.3g'}} {unit}".strip()
 
     accuracies = [figure(name, factor=100) for name in ("our_accuracy", "their_accuracy")]

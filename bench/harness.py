@@ -7,12 +7,14 @@ import subprocess
 import sys
 import tempfile
 import time
+import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+import polars as pl
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("FEWLABEL_DATA", "data")).absolute()
@@ -20,7 +22,7 @@ LETTERS = DATA / "emnist-letters"
 BUILT = ROOT / "target" / "release"
 FEWLABEL = BUILT / "fewlabel"
 THREADS = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-RATES = ("images/s", "GFLOP/s")
+RATES = ("images/s", "texts/s", "GFLOP/s")
 
 T = TypeVar("T")
 
@@ -87,6 +89,16 @@ def letters() -> tuple[np.ndarray, np.ndarray]:
 
     images = read("images", 16).reshape(-1, 28, 28).transpose(0, 2, 1).copy()
     return images, read("labels", 8).astype(int) - 1
+
+
+def photographs(name: str, scratch: Path) -> list[Path]:
+    with zipfile.ZipFile(DATA / "photos" / f"{name}.zip") as archive:
+        archive.extractall(scratch / name)
+    return sorted(path for path in (scratch / name).rglob("*") if path.suffix in (".jpg", ".png"))
+
+
+def messages(file: str) -> list[str]:
+    return pl.read_csv(DATA / file)["text"].to_list()
 
 
 def as_vectors(images: np.ndarray, width: int) -> np.ndarray:

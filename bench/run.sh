@@ -14,7 +14,7 @@ if [ -z "${PYTHON:-}" ]; then
         }
         rm -rf "$peers"
         "$conda" create --quiet --yes --prefix "$peers" --override-channels --channel conda-forge \
-            python=3.12 pip pytorch-cpu scikit-learn
+            python=3.12 pip onnx onnxruntime pytorch-cpu scikit-learn transformers
         "$PYTHON" -m pip install --quiet graphlearning matplotlib pillow polars xgboost-cpu
         touch "$peers/ready"
     fi

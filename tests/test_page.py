@@ -66,7 +66,7 @@ def press(page, key, text=None):
 
 def saved(path):
     lines = (line.split(",") for line in path.read_text().splitlines()[1:])
-    return {int(item): label for item, label in lines if label}
+    return {int(item): label for item, label, *_ in lines if label}
 
 
 def test_label_skip_undo_reload_and_download(page, labels):

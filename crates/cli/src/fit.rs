@@ -3,20 +3,23 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use fewlabel_pipeline::{Features, FitOptions, Items, Progress, Project, ReadOptions};
+use fewlabel_pipeline::{FitOptions, OnChange, ProjectFolder};
 
+use crate::hints::quoted;
+use crate::inputs::Inputs;
 use crate::progress::Terminal;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A folder of images, or a npy, npz, IDX, CSV, TSV or parquet file
-    input: PathBuf,
-    /// The project folder. Other files in it, such as labels, are left alone
+    /// The project folder. Labels in it stay on their items
     #[arg(short, long, value_name = "PROJECT")]
     output: PathBuf,
-    /// strokes or pixels for images, embeddings or table for vectors [default: from the data]
-    #[arg(long, value_name = "KIND")]
-    features: Option<Features>,
+    /// If the project's names get other content: they are other items, and labels follow their content
+    #[arg(long)]
+    replace: bool,
+    /// If the project's names get other content: they are the same items, and labels stay with their names
+    #[arg(long, conflicts_with = "replace")]
+    same_items: bool,
     /// Clusters of each model [default: 300, or fewer for few items]
     #[arg(long, value_name = "K")]
     clusters: Option<usize>,
@@ -26,52 +29,32 @@ pub struct Arguments {
     /// The same seed gives the same project
     #[arg(long, value_name = "S", default_value_t = 0)]
     seed: u64,
-    /// The column of a table that names its items
-    #[arg(long, value_name = "NAME")]
-    id_column: Option<String>,
-    /// A column that is not a feature; may be repeated
-    #[arg(long, value_name = "NAME")]
-    ignore_column: Vec<String>,
-    /// A column that is a feature, though it looks like an id or a label; may be repeated
-    #[arg(long, value_name = "NAME")]
-    keep_column: Vec<String>,
-    /// Which array of an npz file
-    #[arg(long, value_name = "NAME")]
-    array: Option<String>,
+    #[command(flatten)]
+    inputs: Inputs,
 }
 
-pub fn run(arguments: Arguments) -> Result<String> {
-    let Arguments {
-        input,
-        output,
-        features,
-        clusters,
-        epochs,
-        seed,
-        id_column,
-        ignore_column,
-        keep_column,
-        array,
-    } = arguments;
-    let terminal = Terminal::default();
-    let as_images = features.is_some_and(Features::needs_images);
-    let options = ReadOptions {
-        id_column,
-        ignore_columns: ignore_column,
-        keep_columns: keep_column,
-        array,
-        as_images,
-        only_columns: Vec::new(),
+pub fn run(
+    Arguments { output, replace, same_items, clusters, epochs, seed, inputs }: Arguments,
+) -> Result<String> {
+    let (terminal, folder) = (Terminal::default(), ProjectFolder(output));
+    let options = FitOptions { clusters, epochs, seed, ..inputs.fit_options() };
+    let on_change = match (replace, same_items) {
+        (true, _) => OnChange::Replace,
+        (_, true) => OnChange::SameItems,
+        _ => OnChange::Refuse,
     };
-    let items = Items::read(&input, &options)?;
-    items.notes.iter().for_each(|note| terminal.say(note));
-    // A folder that cannot be written should fail before the training, not after.
-    Project::prepare_folder(&output)?;
-    Project::check_labels_stay_valid(&output, &items, &terminal)?;
-    let project = Project::fit(items, &FitOptions { features, clusters, epochs, seed }, &terminal);
-    project.with_context(|| format!("cannot fit {}", input.display()))?.save(&output)?;
-    Ok(format!(
-        "Saved the project. Next: fewlabel suggest {0} -n 40 -o labels.csv\n",
-        output.display()
-    ))
+    let items = options.read(&inputs.paths, &inputs.read_options(), &terminal)?;
+    let is_labelled = items.labels.len() == items.count();
+    folder
+        .fit(items, &options, on_change, &terminal)
+        .with_context(|| format!("cannot fit {}", inputs.title()))?;
+    let project = quoted(&folder.0);
+    Ok(match is_labelled {
+        true => format!(
+            "Saved the project. Every item has a label; to find likely mistakes: fewlabel predict {project} -o predictions.csv\n"
+        ),
+        false => format!(
+            "Saved the project. Next: fewlabel label {project}, or fewlabel suggest {project} -n 40\n"
+        ),
+    })
 }

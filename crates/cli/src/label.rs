@@ -1,32 +1,33 @@
 //! `fewlabel label`: serves the labelling page until it is stopped.
 
 use std::io::Write;
-use std::path::PathBuf;
 
 use anyhow::Result;
 use fewlabel_labeller::Labeller;
 use fewlabel_pipeline::Project;
 
+use crate::labelled::Labelled;
+
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A folder that `fit` made
-    project: PathBuf,
-    /// The labels file to read and add to [default: PROJECT/labels.csv]
-    #[arg(long, value_name = "FILE")]
-    labels: Option<PathBuf>,
     /// The port on 127.0.0.1 [default: a free one]
     #[arg(long)]
     port: Option<u16>,
     /// Only print the address
     #[arg(long)]
     no_open: bool,
+    #[command(flatten)]
+    labelled: Labelled,
 }
 
 pub fn run(arguments: &Arguments) -> Result<String> {
-    let project = Project::open(&arguments.project)?;
-    let labels =
-        arguments.labels.clone().unwrap_or_else(|| arguments.project.join(Project::LABELS_FILE));
-    let labeller = Labeller::bind(&project, &labels, arguments.port.unwrap_or(0))?;
+    let (folder, labels) = (&arguments.labelled.project, arguments.labelled.path());
+    anyhow::ensure!(
+        arguments.labelled.encoding.encoding.is_none(),
+        "the page needs its labels in UTF-8; `fewlabel suggest --encoding` rewrites them so"
+    );
+    arguments.labelled.labels(&Project::open(folder)?, true)?;
+    let labeller = Labeller::bind(folder, &labels, arguments.port.unwrap_or(0))?;
     // A closed pipe, as after `| head -1`, must not stop the page.
     writeln!(
         std::io::stdout(),
@@ -45,5 +46,5 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         report(panic);
         std::process::exit(1)
     }));
-    labeller.serve()
+    labeller.serve().map(|()| String::new())
 }

@@ -1,8 +1,14 @@
 //! The command line: arguments, threads and exit codes.
 
+mod add;
 mod baselines;
+mod embed;
+mod export;
 mod fit;
+mod hints;
+mod inputs;
 mod label;
+mod labelled;
 mod predict;
 mod progress;
 mod reproduce;
@@ -15,13 +21,14 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use fewlabel_pipeline::Error;
 
 /// It takes memory in huge pages, which spares large arrays most of their page faults.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// Turns unlabelled data and a handful of labels into a classifier.
+/// Turns unlabelled data and a handful of labels into a labelled data set.
 #[derive(Parser)]
 #[command(name = "fewlabel", version)]
 struct Arguments {
@@ -36,12 +43,18 @@ struct Arguments {
 enum Command {
     /// Find the clusters of your items, without labels, and save them as a project
     Fit(fit::Arguments),
-    /// Write the items that are most worth a label, as a CSV file to fill in
+    /// Write the items that are most worth a label, as a file to fill in
     Suggest(suggest::Arguments),
     /// Label all items of a project, or new ones, from a few labels
     Predict(predict::Arguments),
     /// Label the items of a project in the browser
     Label(label::Arguments),
+    /// Write the labelled data set: your own table with the predictions, or a folder for each class
+    Export(export::Arguments),
+    /// Take more items into a project. Its labels stay valid
+    Add(add::Arguments),
+    /// Write the vectors of photographs, texts or other items
+    Embed(embed::Arguments),
     /// Run an experiment, and write its tables, charts and report. A rerun skips what is done
     Reproduce(reproduce::Arguments),
     /// Print the summary tables of an experiment's results
@@ -58,7 +71,10 @@ fn run(Arguments { command, threads }: Arguments) -> Result<()> {
     let text = match command {
         Command::Fit(arguments) => rayon::scope(|_| fit::run(arguments)),
         Command::Reproduce(arguments) => rayon::scope(|_| reproduce::run(&arguments, threads)),
-        Command::Suggest(arguments) => rayon::scope(|_| suggest::run(&arguments)),
+        Command::Suggest(arguments) => rayon::scope(|_| suggest::run(arguments)),
+        Command::Export(arguments) => rayon::scope(|_| export::run(arguments)),
+        Command::Add(arguments) => rayon::scope(|_| add::run(arguments)),
+        Command::Embed(arguments) => rayon::scope(|_| embed::run(arguments)),
         Command::Predict(arguments) => rayon::scope(|_| predict::run(&arguments)),
         // It waits most of the time, so it must not hold a thread of the pool.
         Command::Label(arguments) => label::run(&arguments),
@@ -70,12 +86,31 @@ fn run(Arguments { command, threads }: Arguments) -> Result<()> {
     }
 }
 
+fn parse() -> Arguments {
+    let mut command = Arguments::command();
+    let matches = command.get_matches_mut();
+    matches
+        .subcommand_name()
+        .and_then(|name| command.find_subcommand(name))
+        .map(hints::learn_flags);
+    Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+}
+
 fn main() -> ExitCode {
-    match run(Arguments::parse()) {
+    match run(parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
+            let (message, hint) = match Error::from(error) {
+                Error::Unsettled { message, setting } => (message, hints::hint(setting)),
+                other => (other.to_string(), None),
+            };
             // There is nowhere left to report a failure to write this.
-            writeln!(std::io::stderr(), "error: {}", format!("{error:#}").trim_end()).ok();
+            writeln!(
+                std::io::stderr(),
+                "error: {message}{}",
+                hint.map(|hint| format!("\n{hint}.")).unwrap_or_default()
+            )
+            .ok();
             ExitCode::FAILURE
         }
     }

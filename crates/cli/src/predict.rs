@@ -3,13 +3,20 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use fewlabel_files::is_same_file;
+use fewlabel_files::{Output, is_same_file};
+use fewlabel_items::TableFormat;
 use fewlabel_pipeline::{
-    CONFIDENT, ClassShares, Decoder, Estimate, Items, LabelsFile, Names, PredictOptions, Predicted,
-    PredictionsFile, PredictionsFormat, Progress, Project, ReadOptions,
+    Book, CONFIDENT, ClassShares, Decoder, Estimate, Items, Labelling, LabelsFile, Names,
+    PredictOptions, Predicted, PredictionsFile, Predictor, Progress, ReadOptions,
+    SuppliedEmbeddings, counted,
 };
 
+use crate::inputs::{Storage, Vectors};
+use crate::labelled::{Labelled, probability};
 use crate::progress::Terminal;
+
+/// The column `suspect` has all of them.
+const LISTED_SUSPECTS: usize = 50;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum DecoderName {
@@ -21,20 +28,12 @@ enum DecoderName {
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A folder that `fit` made
-    project: PathBuf,
-    /// A CSV file with the columns item and label
-    #[arg(long, value_name = "FILE")]
-    labels: PathBuf,
-    /// Where the predictions go, as CSV, TSV or parquet by its ending
+    /// Where the predictions go, as CSV, TSV, Excel, parquet or JSON Lines by its ending
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     /// Predict these new items in place of the project's own
     #[arg(long, value_name = "NEW")]
     input: Option<PathBuf>,
-    /// Which array of a new npz file
-    #[arg(long, value_name = "NAME", requires = "input")]
-    array: Option<String>,
     /// The others are the article's, and are less accurate
     #[arg(long, value_name = "NAME", default_value = "spread")]
     decoder: DecoderName,
@@ -44,93 +43,142 @@ pub struct Arguments {
     /// Leave the label empty under this confidence
     #[arg(long, value_name = "0..1", default_value_t = 0.0, value_parser = probability)]
     min_confidence: f32,
-    /// Estimate the accuracy from this filled-in file of `suggest --audit`
+    /// Estimate the accuracy from this filled-in file of `suggest --audit` [default: labels.audit.csv beside the labels]
     #[arg(long, value_name = "FILE", conflicts_with = "input")]
     audit: Option<PathBuf>,
-}
-
-fn probability(text: &str) -> Result<f32> {
-    text.parse().ok().filter(|value| (0.0..=1.0).contains(value)).context("it must be from 0 to 1")
+    #[command(flatten)]
+    vectors: Vectors,
+    #[command(flatten)]
+    labelled: Labelled,
+    #[command(flatten)]
+    storage: Storage,
 }
 
 pub fn run(arguments: &Arguments) -> Result<String> {
-    let Arguments { output, input, audit, .. } = arguments;
-    let mut inputs =
-        [Some(&arguments.labels), input.as_ref(), audit.as_ref()].into_iter().flatten();
+    let Arguments { output, input, audit, labelled, vectors, .. } = arguments;
+    let mut inputs = [Some(labelled.path()), input.clone(), audit.clone()].into_iter().flatten();
     ensure!(
-        !inputs.any(|path| is_same_file(path, output)),
+        !inputs.any(|path| is_same_file(&path, output)),
         "{} is also an input, and is left as it is",
         output.display()
     );
-    let format = PredictionsFormat::for_path(output)?;
-    let project = Project::open(&arguments.project)?;
-    let file = project.read_labels(&arguments.labels)?;
-    file.doubts().iter().for_each(|doubt| Terminal::default().say(doubt));
-    let predictor = project
-        .predictor(&file.labels(), &options(arguments)?)
-        .with_context(|| format!("cannot predict from {}", arguments.labels.display()))?;
-
-    let (mut out, mut counts) = (PredictionsFile::new(format, output)?, [0, 0]);
+    ensure!(
+        input.is_some() || vectors.embeddings.is_none(),
+        "--embeddings is for the new items of --input"
+    );
+    let (format, target) = (TableFormat::of(output)?, Output::claim(output)?);
+    let (file, predictor) = labelled.predictor(&options(arguments)?)?;
+    let (mut out, mut counts) = (PredictionsFile::new(format, target.spool()?)?, [0, 0]);
     let mut add = |names: &Names, predicted: &[Predicted]| {
         counts[0] += predicted.len();
         counts[1] += predicted.iter().filter(|item| item.confidence >= CONFIDENT).count();
         out.add(names, predicted)
     };
-    let mut findings = String::new();
-    if let Some(path) = input {
-        let options = ReadOptions { array: arguments.array.clone(), ..project.read_options() };
-        for batch in Items::read_in_batches(path, &options)? {
-            let Items { values, names, notes, .. } = batch?;
-            notes.iter().for_each(|note| Terminal::default().say(note));
-            if names.count() > 0 {
-                let predicted = predictor.predict_new(values);
-                add(
-                    &names,
-                    &predicted.with_context(|| format!("cannot predict {}", path.display()))?,
-                )?;
-            }
-        }
+    let findings = if let Some(path) = input {
+        predict_new(path, arguments, &predictor, add)?;
+        String::new()
     } else {
-        let predicted = predictor.predict();
-        add(&project.names, &predicted)?;
-        findings += &suspects(&file, &project.names, &predicted);
-        if let Some(path) = audit {
-            findings +=
-                &accuracy(predictor.audit(&predicted, &project.read_labels(path)?.labels()), path)?;
+        let (predicted, names) =
+            (predictor.predict(), &predictor.project().corpus().register.names);
+        add(names, &predicted)?;
+        suspects(&file, names, &predicted) + &accuracy(arguments, &predictor, &predicted)?
+    };
+    let (start, content) = out.finish()?;
+    target.replace(start, content)?;
+    Ok(format!(
+        "{} has {} in {}; {:.0}% have a confidence of {CONFIDENT} or more.\n{findings}",
+        output.display(),
+        counted(counts[0], "item"),
+        counted(predictor.classes().len(), "class"),
+        100.0 * counts[1] as f64 / counts[0].max(1) as f64
+    ))
+}
+
+/// Gives `add` one batch after another.
+fn predict_new(
+    path: &Path,
+    arguments: &Arguments,
+    predictor: &Predictor,
+    mut add: impl FnMut(&Names, &[Predicted]) -> Result<()>,
+) -> Result<()> {
+    let (project, terminal) = (predictor.project(), Terminal::default());
+    let options = ReadOptions {
+        like: project.read_options().like,
+        ..arguments.storage.options(&arguments.labelled.encoding)
+    };
+    let mut supplied = project.supplied_embeddings(arguments.vectors.embeddings.as_deref())?;
+    let context = || format!("cannot predict {}", path.display());
+    for (place, batch) in Items::read_in_batches(path, &options)?.enumerate() {
+        let items = batch?;
+        items.notes.iter().for_each(|note| terminal.note(note));
+        if place == 0 && options.transpose.is_none() {
+            project.check_upright(&items.values).with_context(context)?;
+        }
+        if items.count() > 0 {
+            let (names, predicted) = predictor
+                .predict_items(items, supplied.as_mut(), &terminal)
+                .with_context(context)?;
+            add(&names, &predicted)?;
         }
     }
-    fewlabel_files::fill_atomically(output, |file| out.copy_to(file))?;
-    Ok(format!(
-        "{} has {} items in {} classes; {:.0}% have a confidence of {CONFIDENT} or more.\n{findings}",
-        output.display(),
-        counts[0],
-        predictor.classes().len(),
-        100.0 * counts[1] as f64 / counts[0] as f64
-    ))
+    Ok(supplied.map_or(Ok(()), SuppliedEmbeddings::finish)?)
 }
 
 fn suspects(file: &LabelsFile, names: &Names, predicted: &[Predicted]) -> String {
-    let entries =
+    let mut entries =
         file.entries().filter(|entry| !entry.label.is_empty() && predicted[entry.row].suspect);
-    String::from_iter(entries.map(|entry| {
+    let listed = String::from_iter(entries.by_ref().take(LISTED_SUSPECTS).map(|entry| {
+        let (name, instead) =
+            (names.of(entry.row), predicted[entry.row].runner_up.unwrap_or_default());
         format!(
-            "Check line {}: `{}` is labelled `{}`, but lies among `{}`.\n",
-            entry.line,
-            names.of(entry.row),
-            entry.label,
-            predicted[entry.row].runner_up.unwrap_or_default()
+            "Check line {}: `{name}` is labelled `{}`, but lies among `{instead}`.\n",
+            entry.line, entry.label
         )
-    }))
+    }));
+    match entries.count() {
+        0 => listed,
+        rest => format!("{listed}The column `suspect` marks these and {rest} more.\n"),
+    }
 }
 
-fn accuracy(estimate: Option<Estimate>, audit: &Path) -> Result<String> {
-    let Estimate { items, accuracy, low, high } = estimate.with_context(|| {
-        format!("{} is not filled in, or has only items of the labels file", audit.display())
-    })?;
+/// Empty without an audit.
+fn accuracy(
+    Arguments { audit, labelled, .. }: &Arguments,
+    predictor: &Predictor,
+    predicted: &[Predicted],
+) -> Result<String> {
+    let (project, path) = (
+        predictor.project(),
+        audit.clone().unwrap_or_else(|| Book::Audit.beside(&labelled.path())),
+    );
+    let answers = if audit.is_some() {
+        labelled.read(project, &path)
+    } else {
+        labelled.read_or_begin(project, &path)
+    }?
+    .labels();
+    let span = Labelling::new(project, &[])?.audited_span(&answers);
+    let covered = Vec::from_iter(answers.into_iter().filter(|answer| answer.0 < span));
+    let Some(Estimate { items, accuracy, low, high }) = predictor.audit(predicted, &covered) else {
+        ensure!(
+            audit.is_none(),
+            "{} is not filled in, or has only items of the labels file",
+            path.display()
+        );
+        return Ok(String::new());
+    };
     let [accuracy, low, high] = [accuracy, low, high].map(|share| 100.0 * share);
-    Ok(format!(
-        "Accuracy on {items} audited items: {accuracy:.1}%, with a 95% interval of {low:.1}% to {high:.1}%.\n"
-    ))
+    let mut text = format!(
+        "Accuracy on {items} audited items: {accuracy:.1}%, with a 95% interval of {low:.1}% to {high:.1}%. They are in {}.\n",
+        path.display()
+    );
+    if span < predicted.len() {
+        text += &format!(
+            "The audit covers only the first {span} items, not the {} that were added since.\n",
+            predicted.len() - span
+        );
+    }
+    Ok(text)
 }
 
 fn options(arguments: &Arguments) -> Result<PredictOptions> {
@@ -143,11 +191,19 @@ fn options(arguments: &Arguments) -> Result<PredictOptions> {
     let class_shares = match &arguments.class_shares {
         None => ClassShares::Unknown,
         Some(path) if path.as_os_str().eq_ignore_ascii_case("equal") => ClassShares::Equal,
-        Some(path) => ClassShares::Known(fewlabel_items::read_class_shares(path)?),
+        Some(path) => ClassShares::Known(fewlabel_items::read_class_shares(
+            path,
+            arguments.labelled.encoding.encoding.as_deref(),
+        )?),
     };
     ensure!(
         decoder.is_none() || arguments.class_shares.is_none(),
         "only the decoder `spread` uses class shares"
     );
-    Ok(PredictOptions { decoder, class_shares, min_confidence: arguments.min_confidence })
+    Ok(PredictOptions {
+        decoder,
+        class_shares,
+        min_confidence: arguments.min_confidence,
+        encoder: arguments.vectors.encoder.clone(),
+    })
 }

@@ -4,10 +4,11 @@ use std::io::Write;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use fewlabel_pipeline::{Progress, Task};
-use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
+use fewlabel_pipeline::{Note, Progress, Task};
+use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 
-const LOG_EVERY: Duration = Duration::from_secs(60);
+const LOG_EVERY: Duration = Duration::from_secs(20);
+const BYTES: &str = "{decimal_bytes} of {decimal_total_bytes}, {eta} left";
 
 #[derive(Default)]
 pub struct Terminal {
@@ -39,7 +40,7 @@ impl Terminal {
         download.take_if(|(current, _)| current != file);
         let (_, bar) = download.get_or_insert_with(|| {
             self.say(&format!("downloading {file}"));
-            (file.to_owned(), self.bar(file, size, "{bytes} of {total_bytes}"))
+            (file.to_owned(), self.bar(file, size, BYTES))
         });
         bar.set_position(bytes);
     }
@@ -47,13 +48,28 @@ impl Terminal {
     pub fn end_downloads(&self) {
         self.download.lock().expect("no panic under the lock").take();
     }
+
+    fn task(&self, title: &str, total: u64, figures: &str) -> Box<dyn Task + '_> {
+        let bar = self.bar(title, Some(total), figures);
+        bar.enable_steady_tick(Duration::from_millis(500));
+        Box::new(Bar { terminal: self, bar, logged: Mutex::new(Instant::now()) })
+    }
 }
 
 impl Progress for Terminal {
     fn start(&self, title: &str, total: u64) -> Box<dyn Task + '_> {
-        let bar = self.bar(title, Some(total), "{pos}/{len}, {elapsed}");
-        bar.enable_steady_tick(Duration::from_millis(500));
-        Box::new(Bar { terminal: self, bar, logged: Mutex::new(Instant::now()) })
+        self.task(title, total, "{pos}/{len}, {eta} left")
+    }
+
+    fn start_download(&self, title: &str, bytes: u64) -> Box<dyn Task + '_> {
+        self.task(title, bytes, BYTES)
+    }
+
+    fn note(&self, note: &Note) {
+        match note.setting.and_then(crate::hints::hint) {
+            Some(hint) => self.say(&format!("{note} ({hint})")),
+            None => self.say(&note.text),
+        }
     }
 
     fn say(&self, message: &str) {
@@ -69,10 +85,11 @@ impl Task for Bar<'_> {
         if logged.elapsed() >= LOG_EVERY && self.bar.is_hidden() {
             *logged = Instant::now();
             self.terminal.say(&format!(
-                "{}: {} of {}",
+                "{}: {} of {}, about {} left",
                 self.bar.message(),
                 self.bar.position(),
-                self.bar.length().unwrap_or(0)
+                self.bar.length().unwrap_or(0),
+                HumanDuration(self.bar.eta())
             ));
         }
     }

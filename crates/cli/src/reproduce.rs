@@ -5,30 +5,11 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail};
 use fewlabel_data::Store;
 use fewlabel_experiment::{Experiment, Runner, Shard};
+use fewlabel_experiments::EMBEDDED;
 use fewlabel_pipeline::Progress;
 
 use crate::progress::Terminal;
 use crate::{baselines, show, slurm};
-
-macro_rules! embedded {
-    ($($name:literal),*) => {
-        &[$(($name, include_str!(concat!("../experiments/", $name, ".toml")))),*]
-    };
-}
-
-const EMBEDDED: &[(&str, &str)] = embedded!(
-    "ablation",
-    "article",
-    "article-small",
-    "clusters",
-    "digits",
-    "emnist-letters",
-    "exhaustive",
-    "fashion-mnist",
-    "few-labels",
-    "few-labels-english",
-    "mnist"
-);
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -70,6 +51,7 @@ pub fn run(arguments: &Arguments, threads: Option<u16>) -> Result<String> {
     let out = arguments.out.clone().unwrap_or_else(|| Path::new("results").join(&experiment.name));
     let store = Store { root: arguments.data_dir.clone(), mirror: arguments.mirror.clone() };
     let terminal = Terminal::default();
+    fewlabel_report::check_folder(&out)?;
     let runner = Runner {
         experiment: &experiment,
         methods: baselines::METHODS,
@@ -83,7 +65,16 @@ pub fn run(arguments: &Arguments, threads: Option<u16>) -> Result<String> {
             dataset
         },
         progress: &terminal,
-        on_merge: &|tables, about| fewlabel_report::write(&out, tables, about),
+        on_merge: &|tables, about| {
+            let aside = fewlabel_report::write(&out, tables, about)?;
+            aside.inspect(|path| {
+                terminal.say(&format!(
+                    "the earlier report may have been edited, so it is kept as {}",
+                    path.display()
+                ))
+            });
+            Ok(())
+        },
     };
     let summary = if let Some(task) = arguments.task {
         return runner.run_task(task).map(|()| String::new());

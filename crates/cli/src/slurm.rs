@@ -23,10 +23,7 @@ exec "$@" --threads "${SLURM_CPUS_PER_TASK:-1}" --merge
 
 /// `options` are the user's, for `sbatch`.
 pub fn run(runner: &Runner, data_dir: &Path, cores: Option<u16>, options: &[String]) -> Result<()> {
-    ensure!(
-        !options.iter().any(|option| option.starts_with("--array") || option.starts_with("-a")),
-        "--sbatch cannot set the array, which lists the tasks"
-    );
+    options.iter().try_for_each(|option| check_option(option))?;
     let Tasks { models, baselines } = runner.open_tasks()?;
     if models.is_empty() && baselines.is_empty() {
         return runner.merge_only().map(drop);
@@ -66,6 +63,29 @@ pub fn run(runner: &Runner, data_dir: &Path, cores: Option<u16>, options: &[Stri
         models.is_empty() && baselines.is_empty(),
         "{} of the tasks did not finish; see the logs in {logs}. The same command runs only what is missing",
         models.len() + baselines.len()
+    );
+    Ok(())
+}
+
+/// Refuses what would keep the jobs from being numbered, told apart or waited for. `sbatch` also
+/// takes the start of a long option, and several letters after one dash.
+fn check_option(option: &str) -> Result<()> {
+    const OURS: [&str; 9] =
+        ["array", "dependency", "help", "quiet", "test-only", "usage", "version", "wait", "wrap"];
+    let is_ours = match option.strip_prefix("--") {
+        Some(long) => {
+            OURS.iter().any(|name| name.starts_with(long.split('=').next().unwrap_or(long)))
+        }
+        None => {
+            option
+                .trim_start_matches(['-', 'H', 'k', 'O', 's', 'v'])
+                .starts_with(['a', 'd', 'h', 'Q', 'V', 'W'])
+                && option.starts_with('-')
+        }
+    };
+    ensure!(
+        !is_ours,
+        "--sbatch cannot pass `{option}`: fewlabel sets the array and the merge's dependency, and needs each job's number"
     );
     Ok(())
 }
@@ -128,5 +148,7 @@ fn job_id(sbatch: &mut Command) -> Result<String> {
     ensure!(output.status.success(), "`sbatch` ended with {}", output.status);
     // In a federation, the cluster's name follows.
     let text = String::from_utf8(output.stdout)?;
-    Ok(text.trim().split(';').next().unwrap_or_default().to_owned())
+    let id = text.trim().split(';').next().unwrap_or_default();
+    ensure!(id.parse::<u64>().is_ok(), "`sbatch` gave no job number, but `{}`", text.trim());
+    Ok(id.to_owned())
 }

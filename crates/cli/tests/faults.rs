@@ -5,7 +5,7 @@ mod common;
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
-use common::{TINY, command, folder_with, results, run};
+use common::{TINY, column, command, folder_with, read, results, run, write};
 use tempfile::TempDir;
 
 const FIT: &str = "fit t.csv -o p --epochs 8 --clusters 10";
@@ -95,24 +95,59 @@ fn a_damaged_project_is_refused_and_earlier_predictions_stay() {
 }
 
 #[test]
-fn a_second_fit_may_add_rows_but_not_move_labelled_ones() {
+fn a_second_fit_may_add_rows_but_gives_no_name_other_content_unasked() {
     let folder = project();
-    let path = folder.path().join("t.csv");
-    let rows = std::fs::read_to_string(&path).unwrap();
-    std::fs::write(&path, format!("{rows}8.5,1.5\n")).unwrap();
+    let rows = read(&folder, "t.csv");
+    write(&folder, "t.csv", format!("{rows}8.5,7.5\n"));
     run(&folder, FIT, 0);
-    std::fs::write(&path, format!("8.5,1.5\n{rows}")).unwrap();
-    assert!(run(&folder, FIT, 1).contains("line 2 of p/labels.csv would now label another item"));
-    let numbered = rows.lines().zip(1..).map(|(line, id)| format!("{},{line}\n", id % 900));
-    std::fs::write(&path, String::from_iter(numbered).replacen("", "id,column 1,column 2\n", 1))
-        .unwrap();
-    assert!(run(&folder, FIT, 1).contains("another item"));
-    let by_id = [FIT, "--ignore-column id --ignore-column extra"].join(" ");
-    let wider = String::from_iter(rows.lines().map(|line| format!("0,1.5,{line},2.5\n")));
-    std::fs::write(&path, format!("id,extra,column 1,column 2,more\n{wider}")).unwrap();
-    run(&folder, &by_id, 0);
-    std::fs::write(&path, "a,b\n1.5,2\n3,4.5\n5,6.5\n").unwrap();
-    assert!(run(&folder, FIT, 1).contains("900 items of another kind"));
+    write(
+        &folder,
+        "t.csv",
+        format!(
+            "8.5,7.5\n{}",
+            rows.split_once('\n').unwrap().1.replacen("8.2,0.5\n", "", 1).replacen(
+                "4.1,1.5\n",
+                "",
+                1
+            ) + "4.1,1.5\n"
+        ),
+    );
+    let refusal = run(&folder, FIT, 1);
+    assert!(refusal.contains("--replace") && refusal.contains("--same-items"), "{refusal}");
+    assert_eq!(read(&folder, "p/labels.csv"), LABELS);
+
+    assert!(run(&folder, &format!("{FIT} --replace"), 0).contains("set aside"));
+    assert!(column(&folder, "p/labels.set-aside.csv", "label").contains(&"a".to_owned()));
+}
+
+#[test]
+fn corrected_rows_keep_their_labels_also_in_a_file_elsewhere() {
+    let folder = project();
+    run(&folder, "suggest p -n 1 -o mine.csv", 0);
+    common::fill_in(&folder, "mine.csv", |_| "mine".into());
+    write(&folder, "t.csv", read(&folder, "t.csv").replace(".5\n", ".25\n"));
+    run(&folder, &FIT.replace("-o p", "-o q"), 0);
+    assert!(run(&folder, "predict q --labels mine.csv -o out.csv", 1).contains("line 2"));
+    run(&folder, &format!("{FIT} --same-items"), 0);
+    assert_eq!(column(&folder, "p/labels.csv", "item"), ["0", "1", "2"]);
+    run(&folder, "predict p --labels mine.csv -o out.csv", 0);
+}
+
+#[test]
+fn a_killed_addition_leaves_the_old_project_or_the_new_one() {
+    let folder = project();
+    write(&folder, "more.csv", String::from_iter((0..100).map(|row| format!("20.{row},3.5\n"))));
+    let (old, before) =
+        (std::fs::read(folder.path().join("p/project.safetensors")).unwrap(), predictions(&folder));
+    let (span, after) = (timed(&folder, "add p more.csv"), predictions(&folder));
+    assert!(
+        run(&folder, "add p more.csv", 0).contains("already")
+            && column(&folder, "out.csv", "item")[999] == "999"
+    );
+    kill_often(&folder, "add p more.csv", span, || {
+        assert!([&before, &after].contains(&&predictions(&folder)));
+        write(&folder, "p/project.safetensors", &old);
+    });
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::net::TcpStream;
 use std::process::{Child, Stdio};
 use std::time::Duration;
 
-use common::{command, run};
+use common::{command, read, run, write};
 use serde_json::json;
 use tempfile::TempDir;
 
@@ -37,8 +37,8 @@ impl Drop for Server {
     }
 }
 
-/// The status, or `None` if the server is gone.
-fn send(host: &str, line: &str, headers: &str, body: &str) -> Option<u16> {
+/// The whole reply, or `None` if the server is gone.
+fn exchange(host: &str, line: &str, headers: &str, body: &str) -> Option<String> {
     let (mut stream, mut reply) = (TcpStream::connect(host).ok()?, String::new());
     write!(
         stream,
@@ -46,21 +46,35 @@ fn send(host: &str, line: &str, headers: &str, body: &str) -> Option<u16> {
         body.len()
     )
     .ok()?;
-    stream.read_to_string(&mut reply).ok()?;
-    reply.split(' ').nth(1)?.parse().ok()
+    stream.read_to_string(&mut reply).ok().map(|_| reply)
+}
+
+/// Its status.
+fn send(host: &str, line: &str, headers: &str, body: &str) -> Option<u16> {
+    exchange(host, line, headers, body)?.split(' ').nth(1)?.parse().ok()
+}
+
+/// An open page: the host that it came from, and the project that it saw there.
+#[derive(Clone)]
+struct Tab(String, String);
+
+impl Tab {
+    fn open(server: &Server) -> Self {
+        let state = exchange(&server.host, "GET /state/labels", "Host: localhost", "").unwrap();
+        Self(
+            server.host.clone(),
+            state.split("\"project\":").nth(1).unwrap().split('"').nth(1).unwrap().into(),
+        )
+    }
+
+    fn answer(&self, row: usize, label: &str) -> Option<u16> {
+        let headers = format!("Host: {}\r\nContent-Type: application/json", self.0);
+        send(&self.0, &format!("POST /action?project={}", self.1), &headers, &action(row, label))
+    }
 }
 
 fn action(row: usize, label: &str) -> String {
     json!({ "action": "set", "book": "labels", "row": row, "label": label, "was": "" }).to_string()
-}
-
-fn answer(host: &str, row: usize, label: &str) -> Option<u16> {
-    send(
-        host,
-        "POST /action",
-        &format!("Host: {host}\r\nContent-Type: application/json"),
-        &action(row, label),
-    )
 }
 
 fn project() -> TempDir {
@@ -80,20 +94,20 @@ fn kills_lose_no_confirmed_answer() {
     let (folder, mut confirmed) = (project(), 0);
     for round in 0..50 {
         let server = Server::start(&folder);
-        let host = server.host.clone();
+        let tab = Tab::open(&server);
         std::thread::scope(|scope| {
             scope.spawn(move || {
                 std::thread::sleep(Duration::from_micros(3000 + round * 7919 % 20_000));
                 drop(server);
             });
-            while confirmed < ITEMS && answer(&host, confirmed, "a") == Some(200) {
+            while confirmed < ITEMS && tab.answer(confirmed, "a") == Some(200) {
                 confirmed += 1;
             }
         });
         let saved = labels(&folder);
-        assert!((0..confirmed).all(|row| saved.contains(&format!("\n{row},a\n"))));
+        assert!((0..confirmed).all(|row| saved.contains(&format!("\n{row},a,"))));
     }
-    assert_eq!(answer(&Server::start(&folder).host, ITEMS - 1, "a"), Some(200));
+    assert_eq!(Tab::open(&Server::start(&folder)).answer(ITEMS - 1, "a"), Some(200));
 }
 
 #[test]
@@ -106,16 +120,16 @@ fn two_servers_and_an_outside_edit_lose_nothing() {
             scope.spawn(move || {
                 (first..40)
                     .step_by(2)
-                    .for_each(|row| assert_eq!(answer(&server.host, row, "a"), Some(200)))
+                    .for_each(|row| assert_eq!(Tab::open(server).answer(row, "a"), Some(200)))
             });
         }
     });
     let host = &servers[0].host;
     assert_eq!(send(host, "GET /predictions.csv", &format!("Host: {host}"), ""), Some(200));
-    assert_eq!(answer(&servers[0].host, 100, "stale"), Some(400));
+    assert_eq!(Tab::open(&servers[0]).answer(100, "stale"), Some(400));
     assert!(
-        labels(&folder).starts_with("Item;Label;Note\n100;z;by hand\n")
-            && labels(&folder).matches(";a;\n").count() == 40
+        labels(&folder).starts_with("Item;Label;Note;fingerprint\n100;z;by hand;\n")
+            && labels(&folder).matches(";a;;fp").count() == 40
     );
 }
 
@@ -127,7 +141,11 @@ fn other_sites_and_other_paths_get_nothing() {
     assert!(host.starts_with("127.0.0.1:"));
     let cases = [
         ("GET /labels.csv", format!("Host: {host}"), 200),
-        ("GET /labels.csv", "Host: other.invalid".into(), 403),
+        ("GET /labels.csv", "Host: localhost".into(), 200),
+        ("GET /labels.csv", "Host: [::1]:9000\r\nOrigin: http://[::1]:9000".into(), 200),
+        ("GET /labels.csv", "Host: localhost:9000\r\nOrigin: http://localhost:9001".into(), 403),
+        ("GET /labels.csv", "Host: localhost.other.invalid:80".into(), 403),
+        ("POST /action", format!("Host: {host}\r\n{json}"), 409),
         ("GET /labels.csv", format!("Host: {host}\r\nSec-Fetch-Site: cross-site"), 403),
         ("POST /action", format!("Host: {host}\r\nOrigin: http://other.invalid\r\n{json}"), 403),
         ("POST /action", format!("Host: {host}\r\nContent-Type: text/plain"), 403),
@@ -142,4 +160,20 @@ fn other_sites_and_other_paths_get_nothing() {
         );
     }
     assert_eq!(labels(&folder), "");
+}
+
+#[test]
+fn a_tab_that_has_seen_other_items_saves_nothing() {
+    let folder = project();
+    let server = Server::start(&folder);
+    let old = Tab::open(&server);
+    run(&folder, "fit t.csv -o p --epochs 3 --clusters 10", 0);
+    assert_eq!(old.answer(1, "same items"), Some(200));
+    write(&folder, "t.csv", format!("9.5,9.5\n{}", read(&folder, "t.csv")));
+    run(&folder, "fit t.csv -o p --epochs 2 --clusters 10 --replace", 0);
+    assert_eq!(
+        [old.answer(5, "stale"), Tab::open(&server).answer(5, "fresh")],
+        [Some(409), Some(200)]
+    );
+    assert!(labels(&folder).contains("\n5,fresh,") && !labels(&folder).contains("stale"));
 }

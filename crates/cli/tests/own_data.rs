@@ -1,8 +1,8 @@
-//! From a folder of scans to predictions, through the built binary, with the README's commands.
+//! From a folder of scans to predictions, through the built binary.
 
 mod common;
 
-use common::run;
+use common::{read, run, write};
 use image::GrayImage;
 use image::imageops::{FilterType, replace, resize};
 use tempfile::TempDir;
@@ -34,18 +34,8 @@ fn folder_of_scans() -> TempDir {
     folder
 }
 
-fn read(folder: &TempDir, name: &str) -> String {
-    std::fs::read_to_string(folder.path().join(name)).unwrap()
-}
-
 fn fill_in(folder: &TempDir, name: &str) {
-    let answer =
-        |line: &str| format!("{line}{}\n", if line.ends_with(',') { &line[..1] } else { "" });
-    std::fs::write(
-        folder.path().join(name),
-        read(folder, name).lines().map(answer).collect::<String>(),
-    )
-    .unwrap();
+    common::fill_in(folder, name, |item| item[..1].into());
 }
 
 fn accuracy(predictions: &str) -> f64 {
@@ -55,20 +45,14 @@ fn accuracy(predictions: &str) -> f64 {
 }
 
 #[test]
-fn the_readme_walks_from_a_folder_to_predictions_and_no_command_destroys_labels() {
+fn scans_get_their_labels_and_no_command_destroys_any() {
     let folder = folder_of_scans();
-    let commands = include_str!("../README.md")
-        .lines()
-        .filter_map(|line| line.trim().strip_prefix("fewlabel "))
-        .map(|line| line.split(" #").next().unwrap().trim());
-    for command in commands.filter(|command| {
-        ["fit", "suggest", "predict"].iter().any(|name| command.starts_with(name))
-    }) {
-        run(&folder, command, 0);
-        if command.starts_with("suggest") {
-            fill_in(&folder, "labels.csv");
-        }
+    assert!(run(&folder, "fit scans -o project", 0).contains("look like glyphs"));
+    for options in ["-n 40", "-n 20 --labels labels.csv"] {
+        run(&folder, &format!("suggest project {options} -o labels.csv"), 0);
+        fill_in(&folder, "labels.csv");
     }
+    run(&folder, "predict project --labels labels.csv -o predictions.csv", 0);
     let (labels, predictions) = (read(&folder, "labels.csv"), read(&folder, "predictions.csv"));
     assert_eq!(
         (
@@ -111,6 +95,13 @@ fn the_readme_walks_from_a_folder_to_predictions_and_no_command_destroys_labels(
     ] {
         assert!(run(&folder, command, 1).contains("left as it is"));
     }
+    write(&folder, "new.csv", read(&folder, "new.csv").replacen(",0,", ",corrected,", 1));
+    assert!(run(&folder, "predict moved -o new.csv", 1).contains("has been edited"));
+    assert!(read(&folder, "new.csv").contains("corrected"));
+    assert!(
+        run(&folder, "predict moved --labels audit.csv -o other.csv", 0)
+            .contains("leaves 60 labels of moved/labels.csv unused")
+    );
     run(&folder, "fit scans -o moved --epochs 2", 0);
     assert!(read(&folder, "labels.csv") == labels && read(&folder, "moved/labels.csv") == labels);
 }
@@ -130,7 +121,7 @@ fn a_table_is_named_by_its_ids_and_new_rows_are_matched_by_column() {
     files.iter().for_each(|(name, text)| std::fs::write(folder.path().join(name), text).unwrap());
     assert!(
         run(&folder, "fit t.csv -o p --id-column sample --epochs 200", 0)
-            .contains("--features table")
+            .contains("features table")
     );
     run(&folder, "predict p --labels labels.csv -o out.csv", 0);
     assert!(read(&folder, "out.csv").contains("\n'=2,'=even,"));

@@ -2,7 +2,7 @@
 
 mod common;
 
-use common::{TINY, folder_with, results, run};
+use common::{TINY, folder_with, read, results, run, write};
 use fewlabel_tables::read_about;
 
 #[test]
@@ -104,4 +104,30 @@ fn the_spread_job_scores_chosen_labels_and_trust() {
         "{chosen:?}"
     );
     assert!((tables.confidence.iter().map(|bin| bin.share).sum::<f64>() - 1.0).abs() < 1e-9);
+}
+
+#[test]
+fn without_a_cache_the_other_methods_rows_and_an_edited_report_stay() {
+    let folder = folder_with(&format!("{TINY}\n[[spread]]\ndraws = 1\ntrust = true"));
+    run(&folder, "reproduce tiny.toml --out out", 0);
+    let (before, edited) = (results(&folder, "out"), read(&folder, "out/README.md") + "My finding");
+    write(&folder, "out/README.md", &edited);
+    for only in ["logistic", "small"] {
+        std::fs::remove_dir_all(folder.path().join("out/cache")).unwrap();
+        assert!(
+            run(&folder, &format!("reproduce tiny.toml --out out --only {only}"), 0)
+                .contains("10 of 10 jobs done")
+        );
+        let after = results(&folder, "out");
+        assert_eq!(after.confidence.len(), before.confidence.len());
+        assert!(
+            fewlabel_tables::Tables { confidence: before.confidence.clone(), ..after } == before
+        );
+    }
+    assert!(
+        read(&folder, "out/README.edited-1.md") == edited
+            && !folder.path().join("out/README.edited-2.md").exists()
+    );
+    write(&folder, "README.md", "Mine");
+    assert!(run(&folder, "reproduce tiny.toml --out .", 1).contains("left as it is"));
 }

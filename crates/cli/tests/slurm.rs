@@ -48,3 +48,16 @@ fn lost_and_repeated_tasks_end_in_the_local_tables() {
     run(&folder, "reproduce tiny.toml --out local", 0);
     assert!(results(&folder, "cluster") == results(&folder, "local"));
 }
+
+#[test]
+fn an_option_that_would_break_the_merge_is_refused_before_any_job() {
+    let folder = folder_with(TINY);
+    for option in
+        ["--quiet", "--qui", "-Q", "-vQ", "--array=1", "--dependency=singleton", "--test-only"]
+    {
+        assert!(
+            run(&folder, &format!("reproduce tiny.toml --slurm --sbatch={option}"), 1)
+                .contains("cannot pass")
+        );
+    }
+}

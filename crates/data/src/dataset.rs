@@ -19,6 +19,8 @@ pub struct Dataset {
     pub training_count: usize,
     /// Changes whenever an image or a label does.
     pub checksum: String,
+    /// For a folder: whether the stored rows and columns were swapped. A named set knows its own.
+    pub is_transposed: Option<bool>,
 }
 
 impl Dataset {
@@ -72,7 +74,26 @@ impl Dataset {
             classes: distinct.iter().map(u8::to_string).collect(),
             training_count: first_shape[0],
             checksum: hex::encode(hasher.finalize()),
+            is_transposed: None,
         })
+    }
+
+    pub fn set_transposed(&mut self, wanted: bool) -> Result<()> {
+        const MARK: &str = "-transposed";
+        ensure!(
+            self.is_transposed.is_some(),
+            "{} is upright already; only a folder can be transposed",
+            self.name
+        );
+        if self.is_transposed.replace(wanted) != Some(wanted) {
+            ensure!(
+                self.image_shape.0 == self.image_shape.1,
+                "only square images can be transposed"
+            );
+            fewlabel_items::transpose_glyphs(&mut self.images);
+            self.checksum = self.checksum.replace(MARK, "") + if wanted { MARK } else { "" };
+        }
+        Ok(())
     }
 
     /// The set with only `rows`, which must ascend.
@@ -87,6 +108,7 @@ impl Dataset {
             classes: self.classes.clone(),
             training_count: rows.partition_point(|&row| row < self.training_count),
             checksum: hex::encode(hasher.finalize()),
+            is_transposed: self.is_transposed,
         }
     }
 }

@@ -28,6 +28,7 @@ pub(crate) fn load() -> Dataset {
         image_shape: (SIDE, SIDE),
         labels: digits.target.iter().map(|&digit| digit as u32).collect(),
         classes: (0..10).map(|digit| digit.to_string()).collect(),
+        is_transposed: None,
         training_count: digits.num_samples * 4 / 5,
     }
 }

@@ -1,18 +1,16 @@
 //! Fetches the files of a named set. A file gets its name only once it has passed its check.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, ErrorKind, Read, Seek, Write};
+use std::io::{BufRead, BufReader, Read, Seek};
 use std::path::Path;
-use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result};
 
 use crate::catalogue::Known;
 use crate::idx;
 
 /// Over the largest archive, which is EMNIST's 562 MB.
 const MAX_BYTES: u64 = 1 << 30;
-const WAIT: Duration = Duration::from_secs(20);
 
 /// Hears a file's name, its bytes so far, and its size if the server gave one.
 pub type OnBytes<'a> = &'a (dyn Fn(&str, u64, Option<u64>) + Sync);
@@ -24,11 +22,12 @@ pub(crate) fn fetch(
     folder: &Path,
     on_bytes: OnBytes,
 ) -> Result<()> {
-    if address.ends_with(".zip") {
+    let (path, query) = address.split_at(address.find(['?', '#']).unwrap_or(address.len()));
+    if path.to_lowercase().ends_with(".zip") {
         return fetch_archive(address, files, folder, on_bytes).context(address.to_owned());
     }
     for known in files {
-        let url = format!("{}/{}", address.trim_end_matches('/'), known.file_name());
+        let url = format!("{}/{}{query}", path.trim_end_matches('/'), known.file_name());
         get(&url, folder, on_bytes).and_then(|file| install(file, known, folder)).context(url)?;
     }
     Ok(())
@@ -50,28 +49,14 @@ fn fetch_archive(url: &str, files: &[&Known], folder: &Path, on_bytes: OnBytes) 
 
 /// The body of `url`, in a file without a name that is gone when it is closed.
 fn get(url: &str, folder: &Path, on_bytes: OnBytes) -> Result<File> {
-    let config = ureq::Agent::config_builder()
-        .timeout_connect(Some(WAIT))
-        .timeout_per_read(Some(3 * WAIT))
-        .build();
-    let body = config.new_agent().get(url).call()?.into_body();
-    let size = body.content_length();
-    let name = url.rsplit('/').next().unwrap_or(url);
-    let mut file = tempfile::tempfile_in(folder)?;
-    let (mut reader, mut buffer, mut received) = (body.into_reader(), vec![0; 1 << 16], 0);
-    loop {
-        ensure!(size.unwrap_or(received) <= MAX_BYTES, "it is larger than {MAX_BYTES} bytes");
-        let count = match reader.read(&mut buffer) {
-            Ok(0) => break,
-            Err(error) if error.kind() == ErrorKind::UnexpectedEof => {
-                bail!("the download is cut short after {received} bytes")
-            }
-            count => count?,
-        };
-        file.write_all(&buffer[..count])?;
-        received += count as u64;
+    let response = fewlabel_download::get(url)?;
+    let name = url.split(['?', '#']).next().and_then(|path| path.rsplit('/').next()).unwrap_or(url);
+    let (mut file, size, mut received) = (tempfile::tempfile_in(folder)?, response.size(), 0);
+    response.save(&mut file, MAX_BYTES, |bytes| {
+        received += bytes.len() as u64;
         on_bytes(name, received, size);
-    }
+        Ok(())
+    })?;
     file.rewind()?;
     Ok(file)
 }

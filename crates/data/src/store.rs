@@ -46,11 +46,7 @@ impl Store {
         let mut dataset = Dataset::from_parts(named.name, parts)?;
         dataset.classes = named.classes.split(',').map(String::from).collect();
         if named.transposed {
-            let side = dataset.image_shape.0;
-            let pixels = dataset.images.as_slice_mut().expect("a contiguous matrix");
-            pixels.par_chunks_mut(side * side).for_each(|image| {
-                (0..side).for_each(|y| (0..y).for_each(|x| image.swap(y * side + x, x * side + y)));
-            });
+            fewlabel_items::transpose_glyphs(&mut dataset.images);
         }
         Ok(dataset)
     }
@@ -118,6 +114,9 @@ fn load_folder(folder: &Path) -> Result<Dataset> {
             ),
         }
     }
-    let folder = folder.canonicalize()?;
-    Dataset::from_parts(&folder.file_name().unwrap_or_default().to_string_lossy(), parts)
+    let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let is_emnist = name(&parts[0].0.path).to_lowercase().starts_with("emnist");
+    let dataset = Dataset::from_parts(&name(&folder.canonicalize()?), parts)?;
+    let mut dataset = Dataset { is_transposed: Some(false), ..dataset };
+    dataset.set_transposed(is_emnist).map(|()| dataset)
 }

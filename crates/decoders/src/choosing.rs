@@ -7,7 +7,7 @@ use fewlabel_nn::random::{Generator, SliceRandom};
 use fewlabel_nn::vector::{
     add_scaled, argmax, dot, normalise, row, row_mut, rows, rows_mut, sum_by,
 };
-use fewlabel_nn::{kept, vectorised};
+use fewlabel_nn::{cached, vectorised};
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 use rayon::prelude::*;
 
@@ -28,16 +28,16 @@ const TYPICAL: usize = 3;
 /// Among more picks than this, one bad pick matters little.
 const REPICKED: usize = 100;
 
-pub struct Chooser<'a> {
-    pool: &'a Pool,
+/// Its methods take the pool that it was made from.
+pub struct Chooser {
     /// For each of [`WALKS`].
     similarities: [OnceLock<Array2<f32>>; WALKS.len()],
     /// Each cluster's items, the most typical first.
     members: Vec<Vec<u32>>,
 }
 
-impl<'a> Chooser<'a> {
-    pub fn new(pool: &'a Pool) -> Self {
+impl Chooser {
+    pub fn new(pool: &Pool) -> Self {
         let memberships = &pool.memberships;
         let similarity = similarity(pool, TYPICAL_WALK);
         let mut members = vec![Vec::new(); similarity.nrows()];
@@ -79,7 +79,7 @@ impl<'a> Chooser<'a> {
             ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
             *items = ranked.into_iter().map(|(_, item)| item).collect();
         });
-        Self { pool, similarities: Default::default(), members }
+        Self { similarities: Default::default(), members }
     }
 
     /// A cluster's items, the most typical first.
@@ -93,6 +93,7 @@ impl<'a> Chooser<'a> {
     /// Items for which `is_barred` holds are never chosen.
     pub fn choose(
         &self,
+        pool: &Pool,
         asked: &[usize],
         guesses: Option<&[Guess]>,
         is_barred: impl Fn(usize) -> bool,
@@ -101,9 +102,9 @@ impl<'a> Chooser<'a> {
     ) -> Vec<usize> {
         let walk = WALKS.partition_point(|walk| walk.0 < asked.len().saturating_add(count));
         let similarities =
-            kept(&self.similarities[walk], || similarity(self.pool, WALKS[walk].1)).view();
+            cached(&self.similarities[walk], || similarity(pool, WALKS[walk].1)).view();
         let worth =
-            guesses.map_or_else(|| self.pool.weights.to_vec(), |guesses| self.doubt(guesses));
+            guesses.map_or_else(|| pool.weights.to_vec(), |guesses| self.doubt(pool, guesses));
         let second_opinion = if guesses.is_some() { SECOND_OPINION } else { 1e-3 };
         let mut best_item = |coverage: &Coverage| {
             let mut gains = coverage.gains(&worth, second_opinion);
@@ -122,7 +123,7 @@ impl<'a> Chooser<'a> {
                 }
             }
         };
-        let start = Coverage::empty(self.pool, similarities).with(asked);
+        let start = Coverage::empty(pool, similarities).with(asked);
         let (mut coverage, mut chosen) = (start.clone(), Vec::new());
         while let Some(item) = (chosen.len() < count).then(|| best_item(&coverage)).flatten() {
             coverage = coverage.with(&[item]);
@@ -137,14 +138,11 @@ impl<'a> Chooser<'a> {
     }
 
     /// Each cluster's weight, times the mean doubt of its items.
-    fn doubt(&self, guesses: &[Guess]) -> Vec<f32> {
+    fn doubt(&self, pool: &Pool, guesses: &[Guess]) -> Vec<f32> {
         let mut doubt = vec![0.0; self.members.len()];
         for (item, guess) in guesses.iter().enumerate() {
             let own = (LEAST_DOUBT + 1.0 - guess.lead) / guesses.len() as f32;
-            self.pool
-                .memberships
-                .of(item)
-                .for_each(|(cluster, share)| doubt[cluster] += own * share);
+            pool.memberships.of(item).for_each(|(cluster, share)| doubt[cluster] += own * share);
         }
         doubt
     }

@@ -8,13 +8,13 @@ use ndarray::{Array2, ArrayView2, Axis, s};
 use rayon::prelude::*;
 
 /// Clusters kept for an item in each model. The rest hold almost nothing of its posterior.
-const KEPT: usize = 8;
+const TOP_K: usize = 8;
 const OVERLAP_SAMPLE: usize = 32_768;
 const BLOCK_ROWS: usize = 256;
 
 /// What is kept of one model's posterior.
 pub struct Mixture {
-    best: Vec<[(f32, u32); KEPT]>,
+    best: Vec<[(f32, u32); TOP_K]>,
     /// Whole rows, since their tails tell which clusters are alike.
     sample: Array2<f32>,
 }
@@ -25,7 +25,7 @@ impl Mixture {
         items: ArrayView2<f32>,
         posterior_of: impl Fn(ArrayView2<f32>) -> Array2<f32> + Sync,
     ) -> Self {
-        let mut best = vec![[(0.0, 0); KEPT]; items.nrows()];
+        let mut best = vec![[(0.0, 0); TOP_K]; items.nrows()];
         best.par_chunks_mut(BLOCK_ROWS).zip(items.axis_chunks_iter(Axis(0), BLOCK_ROWS)).for_each(
             |(best, block)| {
                 let posterior = posterior_of(block);
@@ -58,12 +58,12 @@ impl Memberships {
     /// All `mixtures` have the same items and the same number of clusters.
     pub fn new(mixtures: Vec<Mixture>) -> Self {
         let (models, each) = (mixtures.len() as f32, mixtures[0].sample.ncols());
-        let shape = (mixtures[0].best.len(), mixtures.len() * KEPT);
+        let shape = (mixtures[0].best.len(), mixtures.len() * TOP_K);
         let clusters = Array2::from_shape_fn(shape, |(item, place)| {
-            mixtures[place / KEPT].best[item][place % KEPT].1 + (place / KEPT * each) as u32
+            mixtures[place / TOP_K].best[item][place % TOP_K].1 + (place / TOP_K * each) as u32
         });
         let mut shares = Array2::from_shape_fn(shape, |(item, place)| {
-            mixtures[place / KEPT].best[item][place % KEPT].0
+            mixtures[place / TOP_K].best[item][place % TOP_K].0
         });
         shares /= &shares.sum_axis(Axis(1)).insert_axis(Axis(1));
         let mut overlap = Array2::zeros((mixtures.len() * each, mixtures.len() * each));
@@ -84,7 +84,7 @@ impl Memberships {
     }
 
     pub fn models(&self) -> usize {
-        self.clusters.ncols() / KEPT
+        self.clusters.ncols() / TOP_K
     }
 
     pub fn clusters_of_a_model(&self) -> usize {
@@ -93,7 +93,7 @@ impl Memberships {
 
     /// An item's most probable cluster in one model, counted over all models.
     pub fn best(&self, item: usize, model: usize) -> usize {
-        self.clusters[[item, model * KEPT]] as usize
+        self.clusters[[item, model * TOP_K]] as usize
     }
 
     /// An item's (cluster, share) pairs.
@@ -131,7 +131,7 @@ impl Memberships {
         let mut posterior = Array2::zeros((count, self.clusters_of_a_model()));
         posterior.outer_iter_mut().into_par_iter().enumerate().for_each(|(place, mut out)| {
             for (item, weight) in sources(place) {
-                for (cluster, share) in self.of(item).take(KEPT) {
+                for (cluster, share) in self.of(item).take(TOP_K) {
                     out[cluster % self.clusters_of_a_model()] +=
                         weight * share * self.models() as f32;
                 }

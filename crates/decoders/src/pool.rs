@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use fewlabel_features::{Graph, Neighbours};
-use fewlabel_nn::{kept, product};
+use fewlabel_nn::{cached, product};
 use ndarray::{Array1, Array2, Axis};
 
 use crate::Memberships;
@@ -50,18 +50,18 @@ impl Pool {
     }
 
     pub(crate) fn reach(&self) -> &Array2<f32> {
-        kept(&self.reach, || reach(&self.memberships.overlap, &self.weights, SPREAD_STEP))
+        cached(&self.reach, || reach(&self.memberships.overlap, &self.weights, SPREAD_STEP))
     }
 
     /// Replaces each item's value by the mean of its neighbours'.
     pub(crate) fn averaging(&self) -> &Graph {
-        kept(&self.averaging, || {
+        cached(&self.averaging, || {
             Graph::symmetric(self.neighbours.rows.view(), |_, _| 1.0).into_averaging()
         })
     }
 
     pub(crate) fn weighted_graph(&self) -> &Graph {
-        kept(&self.weighted_graph, || self.neighbours.graph())
+        cached(&self.weighted_graph, || self.neighbours.graph())
     }
 }
 

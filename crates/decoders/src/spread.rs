@@ -3,10 +3,10 @@
 //! takes them past the clusters' purity.
 
 use fewlabel_features::Neighbours;
-use fewlabel_nn::vector::{add_scaled, row, row_mut, rows_mut, scale, sum};
+use fewlabel_nn::vector::{row, rows_mut, scale, sum};
 use fewlabel_nn::{aligned_matrix, vectorised};
 use ndarray::parallel::prelude::*;
-use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Axis, s};
+use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 
 use crate::beliefs::top_two;
 use crate::kernel::KernelRidge;
@@ -18,15 +18,14 @@ const AVERAGING_ROUNDS: usize = 6;
 /// Up to this size, clusters rest on few items, and graph propagation gets half of the say.
 const SMALL_POOL: usize = 20_000;
 const PROPAGATION_TOLERANCE: f32 = 3e-3;
-const MAX_LANDMARKS: usize = 2048;
 /// The kernel would not overturn a larger lead, so such items are spared its cost.
 const SAFE_LEAD: f32 = 0.85;
 /// Where labels are this thin, against their mean density, confidence is halved.
 const THIN_EVIDENCE: f32 = 0.2;
 const BLOCK_ROWS: usize = 512;
 
-pub struct Spread<'a> {
-    pool: &'a Pool,
+/// Its methods take the pool that it was fitted on.
+pub struct Spread {
     classes: Vec<u32>,
     /// For each item of the pool: its class scores before the kernel, its evidence, and padding.
     scores: Array2<f32>,
@@ -35,13 +34,13 @@ pub struct Spread<'a> {
     pub suspicion: Vec<f32>,
 }
 
-impl<'a> Spread<'a> {
+impl Spread {
     /// A label whose suspicion is over this is reported.
     pub const SUSPECT: f32 = 0.5;
 
     /// `labels` must not be empty. `shares` has the size of each of its `class_count` classes, if
     /// those are known.
-    pub fn fit(pool: &'a Pool, labels: &Labels, shares: Option<&[f32]>) -> Self {
+    pub fn fit(pool: &Pool, labels: &Labels, shares: Option<&[f32]>) -> Self {
         let (classes, places) = labels.compact();
         let count = classes.len();
         let votes = Votes::count(pool, &labels.rows, &places, count);
@@ -66,41 +65,41 @@ impl<'a> Spread<'a> {
         }
         let kernel =
             fit_residuals(pool, class_scores.view(), &labels.rows, &places, &votes.suspicion);
-        Self { pool, classes, scores, kernel, suspicion: votes.suspicion }
+        Self { classes, scores, kernel, suspicion: votes.suspicion }
     }
 
-    pub fn label_pool(&self) -> Beliefs {
-        self.believe(self.scores.clone(), self.pool.points.view())
+    pub fn label_pool(&self, pool: &Pool) -> Beliefs {
+        self.believe(pool, self.scores.clone(), pool.points.view())
     }
 
     /// For new `points` of unit length, with their `neighbours` in the pool.
-    pub fn predict(&self, points: ArrayView2<f32>, neighbours: &Neighbours) -> Beliefs {
+    pub fn predict(
+        &self,
+        pool: &Pool,
+        points: ArrayView2<f32>,
+        neighbours: &Neighbours,
+    ) -> Beliefs {
         let mut scores = aligned_matrix(points.nrows(), self.scores.ncols());
         neighbours.mix(scores.view_mut(), self.scores.view());
-        self.believe(scores, points)
+        self.believe(pool, scores, points)
     }
 
-    fn believe(&self, mut scores: Array2<f32>, points: ArrayView2<f32>) -> Beliefs {
+    fn believe(&self, pool: &Pool, mut scores: Array2<f32>, points: ArrayView2<f32>) -> Beliefs {
         let count = self.classes.len();
-        let finish = |(mut block, points): (ArrayViewMut2<f32>, ArrayView2<f32>)| {
-            let is_open = |&item: &usize| {
-                let [first, second] = top_two(&row(block.view(), item)[..count]);
-                first.0 - second.0.max(0.0) < SAFE_LEAD
-            };
-            let open: Vec<usize> = (0..block.nrows()).filter(is_open).collect();
-            let corrections = self.kernel.predict(points.select(Axis(0), &open).view());
+        let is_open = |&item: &usize| {
+            let [first, second] = top_two(&row(scores.view(), item)[..count]);
+            first.0 - second.0.max(0.0) < SAFE_LEAD
+        };
+        let open: Vec<usize> = (0..scores.nrows()).into_par_iter().filter(is_open).collect();
+        self.kernel.add_predictions(scores.view_mut(), points, &open);
+        scores.axis_chunks_iter_mut(Axis(0), BLOCK_ROWS).into_par_iter().for_each(|block| {
             vectorised! {
-                for (place, &item) in open.iter().enumerate() {
-                    add_scaled(row_mut(block.view_mut(), item), 1.0, row(corrections.view(), place));
-                }
                 for scores in rows_mut(block) {
                     let evidence = scores[count];
-                    calibrate(&mut scores[..count], evidence, self.pool.cluster_trust);
+                    calibrate(&mut scores[..count], evidence, pool.cluster_trust);
                 }
             }
-        };
-        let blocks = scores.axis_chunks_iter_mut(Axis(0), BLOCK_ROWS).into_par_iter();
-        blocks.zip(points.axis_chunks_iter(Axis(0), BLOCK_ROWS)).for_each(finish);
+        });
         Beliefs { classes: self.classes.clone(), probabilities: scores.slice_move(s![.., ..count]) }
     }
 }
@@ -140,7 +139,6 @@ fn item_scores(pool: &Pool, table: ArrayView2<f32>) -> Array2<f32> {
     scores
 }
 
-/// Of many labels, those that the scores explain worst are the landmarks.
 fn fit_residuals(
     pool: &Pool,
     scores: ArrayView2<f32>,
@@ -148,16 +146,11 @@ fn fit_residuals(
     places: &[usize],
     suspicion: &[f32],
 ) -> KernelRidge {
-    let explained = |&label: &usize| scores[[rows[label], places[label]]];
-    let mut chosen: Vec<usize> = (0..rows.len()).collect();
-    chosen.sort_by(|a, b| explained(a).total_cmp(&explained(b)));
-    chosen.truncate(MAX_LANDMARKS);
-    let residuals = Array2::from_shape_fn((chosen.len(), scores.ncols()), |(landmark, class)| {
-        f32::from(places[chosen[landmark]] == class) - scores[[rows[chosen[landmark]], class]]
+    let residuals = Array2::from_shape_fn((rows.len(), scores.ncols()), |(label, class)| {
+        f32::from(places[label] == class) - scores[[rows[label], class]]
     });
-    let (items, weights): (Vec<usize>, Vec<f32>) =
-        chosen.iter().map(|&label| (rows[label], weight(suspicion[label]))).unzip();
-    KernelRidge::fit(pool.points.select(Axis(0), &items).view(), residuals, &weights)
+    let weights = Vec::from_iter(suspicion.iter().copied().map(weight));
+    KernelRidge::fit(pool.points.select(Axis(0), rows).view(), residuals.view(), &weights)
 }
 
 /// Averaging has flattened the scores, and the power 1.5 restores their contrast. The kernel's are

@@ -1,7 +1,5 @@
 //! Runs baselines. Each prepares once on all threads; then every thread takes one fit at a time.
 
-use std::sync::Mutex;
-
 use crate::features::FeatureKind;
 use anyhow::{Context, Result};
 use fewlabel_baseline::{Baseline, Items, Method, Prepared};
@@ -124,20 +122,15 @@ pub(crate) fn run_fits(
 
     let task = bench.progress.start("fitting baselines", fits.len() as u64);
     fits.sort_by_key(|fit| (fit.n_labels, fit.draw));
-    let queue = Mutex::new(fits.into_iter());
-    let lock = || queue.lock().expect("no panic under the lock");
-    let work = || -> Result<()> {
-        // A pool of its own keeps a fit on one core, so that its seconds can be compared.
-        let one_thread = rayon::ThreadPoolBuilder::new().num_threads(1).build()?;
-        for fit in std::iter::from_fn(|| lock().next()) {
+    // On one core each, so that their seconds can be compared.
+    fewlabel_nn::on_single_threads(fits.into_iter(), |fits| {
+        for fit in fits {
             let ready = &ready[needed.partition_point(|&place| place < fit.group)];
-            let outcome = one_thread.install(|| ready.run(fit, bench));
-            outcome.inspect_err(|_| *lock() = Vec::new().into_iter()).with_context(|| {
+            ready.run(fit, bench).with_context(|| {
                 format!("{}, with {} labels", ready.group.title(), fit.n_labels)
             })?;
             task.advance(1);
         }
         Ok(())
-    };
-    rayon::broadcast(|_| work()).into_iter().collect()
+    })
 }

@@ -18,7 +18,7 @@ pub(crate) struct Cache {
     data: Value,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct JobFile(PathBuf);
 
 impl Cache {

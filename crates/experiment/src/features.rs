@@ -3,8 +3,8 @@
 use anyhow::{Result, ensure};
 use fewlabel_features::strokes;
 use fewlabel_nn::map_blocks;
-use fewlabel_pipeline::{FeatureMap, Features, Project, Values};
-use ndarray::{Array2, ArrayView2, s};
+use fewlabel_pipeline::{IMAGE_SEARCH_WIDTH, Project, glyph_features};
+use ndarray::{Array2, ArrayView2};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -42,7 +42,7 @@ impl FeatureKind {
 
     /// How many leading columns a neighbour search should use.
     pub fn search_width(self) -> usize {
-        if self.is_fitted() { FeatureMap::IMAGE_SEARCH_WIDTH } else { usize::MAX }
+        if self.is_fitted() { IMAGE_SEARCH_WIDTH } else { usize::MAX }
     }
 
     /// For all `images`. Only the first `pool_size` of them are learnt from.
@@ -59,10 +59,7 @@ impl FeatureKind {
             }),
             Self::Straightened => map_blocks(images, strokes::PIXELS, strokes::straightened),
             Self::Strokes | Self::Refined => {
-                let first = |count| Values::Images(images.slice(s![..count, ..]).to_owned());
-                let map =
-                    FeatureMap::fit(Features::Strokes, self == Self::Refined, &first(pool_size))?;
-                map.apply(&first(images.nrows())).items
+                glyph_features(images, pool_size, self == Self::Refined)?
             }
         })
     }

@@ -5,6 +5,7 @@ mod baseline_jobs;
 mod cache;
 mod claims;
 mod draws;
+mod earlier;
 mod features;
 mod merging;
 mod model_jobs;

@@ -7,8 +7,9 @@ use anyhow::Result;
 use fewlabel_tables::{About, Draw, Tables};
 
 use crate::draws::Selection;
+use crate::earlier::Earlier;
 use crate::model_jobs::ModelJob;
-use crate::plan::Plan;
+use crate::plan::{Job, Plan};
 use crate::workbench::Workbench;
 use crate::{Experiment, claims, summary};
 
@@ -18,19 +19,22 @@ pub(crate) fn merge(
     experiment: &Experiment,
     plan: &Plan,
     bench: &Workbench,
+    earlier: &Earlier,
     out: &Path,
 ) -> Result<(Tables, About)> {
     let mut tables = Tables::default();
     let mut jobs_done = 0;
     let jobs = plan.jobs(bench);
     for planned in &jobs {
-        if let Some(result) = planned.file.read()? {
+        let own = planned.file.read()?;
+        let carried = own.is_none().then(|| earlier.rows_of(planned, plan, bench)).flatten();
+        if let (Job::Model(job), None) = (&planned.job, &carried) {
+            tables.append(job.curve_file(bench).read()?.unwrap_or_default());
+        }
+        if let Some(result) = own.or(carried) {
             tables.append(result);
             jobs_done += 1;
         }
-    }
-    for job in &plan.models {
-        tables.append(job.curve_file(bench).read()?.unwrap_or_default());
     }
     let about = About {
         experiment: experiment.name.clone(),

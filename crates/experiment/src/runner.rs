@@ -11,6 +11,7 @@ use fewlabel_pipeline::Progress;
 use fewlabel_tables::{About, Tables};
 
 use crate::cache::Cache;
+use crate::earlier::Earlier;
 use crate::model_jobs::{self, ModelJob};
 use crate::plan::{Job, Plan, Planned};
 use crate::workbench::Workbench;
@@ -101,6 +102,13 @@ impl Runner<'_> {
         let groups = self.experiment.baseline_groups(self.methods)?;
         self.check_only()?;
         let dataset = self.experiment.narrow((self.load)()?)?;
+        if let Some(is_transposed) = dataset.is_transposed {
+            let how = if is_transposed { "transposed" } else { "taken as they are stored" };
+            self.progress.say(&format!(
+                "the images of {} are {how}; `transpose` in the experiment overrules that",
+                dataset.name
+            ));
+        }
         let bench = Workbench::new(
             &dataset,
             Cache::open(&self.out.join("cache"), &dataset)?,
@@ -181,7 +189,8 @@ impl Runner<'_> {
     fn merge(&self, plan: &Plan, bench: &Workbench) -> Result<(Tables, About)> {
         // Without it, a slow run could write old tables over another's newer ones.
         let _turn = bench.cache.lock_tables()?;
-        let (tables, about) = merging::merge(self.experiment, plan, bench, self.out)?;
+        let earlier = Earlier::read(self.out, self.methods, bench);
+        let (tables, about) = merging::merge(self.experiment, plan, bench, &earlier, self.out)?;
         tables.write(self.out, &about)?;
         (self.on_merge)(&tables, &about)?;
         Ok((tables, about))

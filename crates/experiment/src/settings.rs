@@ -25,6 +25,8 @@ pub struct Experiment {
     pub(crate) description: String,
     /// A named set, or a folder of IDX files.
     pub dataset: String,
+    /// For a folder: whether its images are stored with their rows and columns swapped.
+    transpose: Option<bool>,
     /// Leaves the test part out, for choosing settings.
     #[serde(default)]
     pub(crate) training_part_only: bool,
@@ -170,7 +172,8 @@ impl Experiment {
     }
 
     /// The part of `dataset` that the experiment runs on.
-    pub(crate) fn narrow(&self, dataset: Dataset) -> Result<Dataset> {
+    pub(crate) fn narrow(&self, mut dataset: Dataset) -> Result<Dataset> {
+        self.transpose.map(|wanted| dataset.set_transposed(wanted)).transpose()?;
         let count =
             if self.training_part_only { dataset.training_count } else { dataset.labels.len() };
         let (sizes, classes) = (&self.class_sizes, dataset.classes.len());

@@ -4,9 +4,9 @@
 use std::collections::HashSet;
 
 use anyhow::{Context, Result};
-use fewlabel_decoders::{Chooser, Guess, Labels, Prediction, Spread, audit};
+use fewlabel_decoders::{Guess, Labels, Prediction, audit};
 use fewlabel_nn::random::{Rng, sample, stream};
-use fewlabel_pipeline::{FitOptions, Project, Values};
+use fewlabel_pipeline::{ClassShares, FitOptions, Labelling, PredictOptions, Project, Values};
 use fewlabel_tables::{ConfidenceBin, Run, Tables, Trust};
 use serde_json::json;
 
@@ -24,7 +24,10 @@ const FIRST_ROUND: (f64, usize) = (0.85, 80);
 const WRONG_SHARE: f64 = 0.1;
 const AUDIT_ITEMS: usize = 100;
 const BINS: usize = 15;
-const CONFIDENT: f32 = 0.8;
+/// An item of a class without a label should stay under this confidence.
+const OVERCONFIDENT: f32 = 0.8;
+/// What [`Trial::test_trust`] puts after the variant's name.
+pub(crate) const SUFFIXES: [&str; 2] = ["-wrong-labels", "-known-shares"];
 
 #[derive(Clone, Copy)]
 enum Purpose {
@@ -50,8 +53,9 @@ struct Trial<'a> {
 
 struct Outcome {
     run: Run,
+    /// With the data set's classes.
     guesses: Vec<Guess>,
-    suspicion: Vec<f32>,
+    suspects: HashSet<usize>,
 }
 
 impl SpreadJob<'_> {
@@ -69,7 +73,7 @@ impl SpreadJob<'_> {
         );
         let (project, prepare_seconds) = timed(|| Project::fit(items, &options, bench.progress));
         let project = &project.with_context(|| format!("in `{}`", self.entry.name))?;
-        let (split, chooser) = (bench.split(false), Chooser::new(&project.pool));
+        let split = bench.split(false);
         let task = bench
             .progress
             .start(&format!("{}, seed {}: decoding", self.entry.name, self.seed), self.entry.draws);
@@ -78,16 +82,13 @@ impl SpreadJob<'_> {
             let trial = Trial { job: self, split, project, prepare_seconds, draw };
             let order = Selection::Random.order(split.pool_truth(), draw);
             for labels in self.budgets.iter().map(|&budget| split.reveal(&order, budget)) {
-                tables.runs.push(trial.decode("", &labels, None).run);
+                tables.runs.push(trial.decode("", &trial.labelling(&labels)?, None)?.run);
             }
-            tables.runs.extend(
-                self.entry
-                    .chosen_budgets
-                    .iter()
-                    .map(|&budget| trial.choose_in_rounds(&chooser, budget)),
-            );
+            for &budget in &self.entry.chosen_budgets {
+                tables.runs.push(trial.choose_in_rounds(budget)?);
+            }
             if self.entry.trust {
-                trial.test_trust(&split.reveal(&order, self.headline_labels), &mut tables);
+                trial.test_trust(&split.reveal(&order, self.headline_labels), &mut tables)?;
             }
             task.advance(1);
         }
@@ -96,10 +97,34 @@ impl SpreadJob<'_> {
 }
 
 impl Trial<'_> {
-    fn decode(&self, suffix: &str, labels: &Labels, shares: Option<&[f32]>) -> Outcome {
-        let (spread, fit_seconds) = timed(|| Spread::fit(&self.project.pool, labels, shares));
-        let (guesses, predict_seconds) = timed(|| spread.label_pool().guesses());
+    fn labelling(&self, labels: &Labels) -> Result<Labelling> {
+        let named = Vec::from_iter(labels.iter().map(|(row, class)| (row, class_name(class))));
+        let seed = stream(&[Purpose::Choosing as u64, self.job.seed, self.draw]).r#gen();
+        Ok(Labelling::new(self.project, &named)?.with_seed(seed))
+    }
+
+    /// `shares` has the size of each of the data set's classes.
+    fn decode(
+        &self,
+        suffix: &str,
+        labelling: &Labelling,
+        shares: Option<&[f32]>,
+    ) -> Result<Outcome> {
+        let known = |shares: &[f32]| {
+            ClassShares::Known((0..).map(class_name).zip(shares.iter().copied()).collect())
+        };
+        let options = PredictOptions {
+            class_shares: shares.map(known).unwrap_or_default(),
+            ..PredictOptions::default()
+        };
+        let (predictor, fit_seconds) = timed(|| labelling.predictor_with(&options));
+        let predictor = predictor?;
+        let (mut guesses, predict_seconds) = timed(|| predictor.guesses());
+        let classes =
+            predictor.classes().iter().map(|name| name.parse()).collect::<Result<Vec<u32>, _>>()?;
+        guesses.iter_mut().for_each(|guess| guess.class = classes[guess.class as usize]);
         let predictions: Vec<Prediction> = guesses.iter().map(|guess| Some(guess.class)).collect();
+        let labels = &self.reveal(labelling.labels().iter().map(|label| label.0).collect());
         let choices = &self.project.choices;
         let run = Run {
             method: METHOD.into(),
@@ -116,38 +141,29 @@ impl Trial<'_> {
             predict_seconds,
             ..self.split.score(&predictions, labels)
         };
-        Outcome { run, guesses, suspicion: spread.suspicion }
+        Ok(Outcome { run, guesses, suspects: predictor.suspects().collect() })
+    }
+
+    fn reveal(&self, rows: Vec<usize>) -> Labels {
+        Labels::reveal(rows, self.split.pool_truth(), self.split.dataset.classes.len())
     }
 
     /// Only the items that were asked for show their classes.
-    fn choose_in_rounds(&self, chooser: &Chooser, budget: usize) -> Run {
-        let generator = &mut stream(&[Purpose::Choosing as u64, self.job.seed, self.draw]);
+    fn choose_in_rounds(&self, budget: usize) -> Result<Run> {
         let first = ((FIRST_ROUND.0 * budget as f64) as usize).clamp(budget.min(20), FIRST_ROUND.1);
-        let answer = |rows: &[usize]| {
-            self.decode(
-                "",
-                &Labels::reveal(
-                    rows.to_vec(),
-                    self.split.pool_truth(),
-                    self.split.dataset.classes.len(),
-                ),
-                None,
-            )
-        };
-        let is_blank = |row| self.project.is_blank(row);
-        let mut rows = chooser.choose(&[], None, is_blank, first, generator);
-        let mut outcome = answer(&rows);
+        let answered = |rows: &[usize]| self.labelling(&self.reveal(rows.to_vec()));
+        let mut rows = answered(&[])?.suggest(&[], first)?;
         for rounds_left in (1..ROUNDS).rev().take(budget - first) {
             let count = (budget - rows.len()).div_ceil(rounds_left);
-            rows.extend(chooser.choose(&rows, Some(&outcome.guesses), is_blank, count, generator));
-            outcome = answer(&rows);
+            rows.extend(answered(&rows)?.suggest(&[], count)?);
         }
-        Run { selection: "chosen".into(), ..outcome.run }
+        Ok(Run { selection: "chosen".into(), ..self.decode("", &answered(&rows)?, None)?.run })
     }
 
-    fn test_trust(&self, labels: &Labels, tables: &mut Tables) {
+    fn test_trust(&self, labels: &Labels, tables: &mut Tables) -> Result<()> {
         let (truth, class_count) = (self.split.pool_truth(), labels.class_count);
-        let clean = self.decode("", labels, None);
+        let labelling = self.labelling(labels)?;
+        let clean = self.decode("", &labelling, None)?;
         let labelled: HashSet<usize> = labels.rows.iter().copied().collect();
         let rest: Vec<usize> = (0..truth.len()).filter(|row| !labelled.contains(row)).collect();
         let is_right = |row: usize| clean.guesses[row].class == truth[row];
@@ -170,29 +186,27 @@ impl Trial<'_> {
             *class =
                 (*class + generator.gen_range(1..class_count.max(2) as u32)) % class_count as u32;
         }
-        let mistaken = self.decode("-wrong-labels", &noisy, None);
-        let flagged = |suspicion: &[f32]| {
-            share(suspicion.iter().map(|&suspicion| suspicion > Spread::SUSPECT))
-        };
+        let mistaken = self.decode(SUFFIXES[0], &self.labelling(&noisy)?, None)?;
+        let flagged =
+            |rows: &[usize]| share(rows.iter().map(|row| mistaken.suspects.contains(row)));
 
         let hidden = (self.draw + self.job.seed * self.job.entry.draws) as u32 % class_count as u32;
-        let others = Labels::reveal(
-            labels.rows.iter().copied().filter(|&row| truth[row] != hidden).collect(),
-            truth,
-            class_count,
-        );
-        let unlabelled_confident = (!others.rows.is_empty()).then(|| {
-            let guesses = self.decode("", &others, None).guesses;
-            share(
-                rest.iter()
-                    .filter(|&&row| truth[row] == hidden)
-                    .map(|&row| guesses[row].confidence > CONFIDENT),
-            )
-        });
+        let others =
+            self.reveal(labels.rows.iter().copied().filter(|&row| truth[row] != hidden).collect());
+        let mut unlabelled_confident = 0.0;
+        if !others.rows.is_empty() {
+            let guesses = self.decode("", &self.labelling(&others)?, None)?.guesses;
+            let of_hidden = rest.iter().filter(|&&row| truth[row] == hidden);
+            unlabelled_confident =
+                share(of_hidden.map(|&row| guesses[row].confidence > OVERCONFIDENT));
+        }
 
         let mut shares = vec![0.0; class_count];
         truth.iter().for_each(|&class| shares[class as usize] += 1.0);
-        tables.runs.extend([mistaken.run, self.decode("-known-shares", labels, Some(&shares)).run]);
+        tables.runs.extend([
+            mistaken.run.clone(),
+            self.decode(SUFFIXES[1], &labelling, Some(&shares))?.run,
+        ]);
         tables.trust.push(Trust {
             variant: self.job.entry.name.clone(),
             model_seed: self.job.seed,
@@ -205,11 +219,12 @@ impl Trial<'_> {
                 .sum(),
             audit_low: audit.map_or(0.0, |audit| audit.low),
             audit_high: audit.map_or(1.0, |audit| audit.high),
-            wrong_flagged: flagged(&mistaken.suspicion[..wrong]),
-            right_flagged: flagged(&mistaken.suspicion[wrong..]),
-            unlabelled_confident: unlabelled_confident.unwrap_or(0.0),
+            wrong_flagged: flagged(&labels.rows[..wrong]),
+            right_flagged: flagged(&labels.rows[wrong..]),
+            unlabelled_confident,
         });
         tables.confidence.extend(bins);
+        Ok(())
     }
 
     fn confidence_bins(
@@ -236,6 +251,11 @@ impl Trial<'_> {
         };
         sums.into_iter().enumerate().filter(|(_, sum)| sum[0] > 0.0).map(describe).collect()
     }
+}
+
+/// It sorts as the numbers do.
+fn class_name(class: usize) -> String {
+    format!("{class:06}")
 }
 
 fn share(cases: impl Iterator<Item = bool>) -> f64 {

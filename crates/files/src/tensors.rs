@@ -1,10 +1,11 @@
 //! Named matrices in a safetensors file, with a format number and checksums. They go straight
 //! between memory and disk, so a large file is never held twice.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
+use std::io::{Read, Seek, SeekFrom, Write};
 use std::path::Path;
+use std::sync::Mutex;
 
 use anyhow::{Context, Result, ensure};
 use bytemuck::Pod;
@@ -15,6 +16,8 @@ use safetensors::tensor::{Metadata, TensorInfo};
 const FORMAT_KEY: &str = "format";
 /// Before the name of a tensor or a field, the key of its checksum.
 const CHECKSUM_KEY: &str = "crc32.";
+/// The key of the checksum of all else in the header.
+const SEAL_KEY: &str = "crc32";
 const MAX_HEADER_BYTES: u64 = 100_000_000;
 const DAMAGED: &str = "it is cut short or damaged";
 
@@ -28,6 +31,10 @@ impl Number for u8 {
 
 impl Number for u32 {
     const KIND: Dtype = Dtype::U32;
+}
+
+impl Number for u64 {
+    const KIND: Dtype = Dtype::U64;
 }
 
 impl Number for f32 {
@@ -54,7 +61,7 @@ impl<'a> Tensor<'a> {
 }
 
 pub struct TensorFile {
-    file: File,
+    file: Mutex<File>,
     header: Metadata,
     data_start: u64,
 }
@@ -63,10 +70,17 @@ fn checksum(bytes: &[u8]) -> String {
     format!("{:08x}", crc32fast::hash(bytes))
 }
 
+/// It covers every name, shape, place and field, and so the other checksums too.
+fn seal(header: &Metadata) -> Result<String> {
+    let fields = header.metadata().iter().flatten().filter(|field| field.0 != SEAL_KEY);
+    let sorted = (BTreeMap::from_iter(fields), BTreeMap::from_iter(header.tensors()));
+    Ok(checksum(&serde_json::to_vec(&sorted)?))
+}
+
 impl TensorFile {
-    /// Replaces `path` atomically. `fields` are short texts.
+    /// `fields` are short texts.
     pub fn write(
-        path: &Path,
+        out: &mut dyn Write,
         format: u32,
         fields: &[(&str, &str)],
         mut tensors: Vec<Tensor>,
@@ -88,13 +102,13 @@ impl TensorFile {
             ));
             end = data_offsets.1;
         }
+        let unsealed = Metadata::new(Some(metadata.clone()), places.clone())?;
+        metadata.insert(SEAL_KEY.to_owned(), seal(&unsealed)?);
         let mut header = serde_json::to_vec(&Metadata::new(Some(metadata), places)?)?;
         header.resize(header.len().next_multiple_of(8), b' ');
-        crate::fill_atomically(path, |file| {
-            let parts = [&(header.len() as u64).to_le_bytes()[..], &header];
-            let mut parts = parts.into_iter().chain(tensors.iter().map(|tensor| tensor.bytes));
-            Ok(parts.try_for_each(|bytes| file.write_all(bytes))?)
-        })
+        let parts = [&(header.len() as u64).to_le_bytes()[..], &header];
+        let mut parts = parts.into_iter().chain(tensors.iter().map(|tensor| tensor.bytes));
+        Ok(parts.try_for_each(|bytes| out.write_all(bytes))?)
     }
 
     /// Refuses a format after `newest`.
@@ -104,7 +118,7 @@ impl TensorFile {
         (&file).take(u64::from_le_bytes(length).min(MAX_HEADER_BYTES)).read_to_end(&mut header)?;
         let (data_start, size) = (file.stream_position()?, file.metadata()?.len());
         let opened = Self {
-            file,
+            file: Mutex::new(file),
             header: serde_json::from_slice(&header).ok().context(DAMAGED)?,
             data_start,
         };
@@ -114,7 +128,18 @@ impl TensorFile {
             "it has format {format}, and this version of fewlabel reads up to format {newest}"
         );
         ensure!(size - data_start == opened.header.data_len() as u64, DAMAGED);
+        let found = seal(&opened.header)?;
+        ensure!(opened.text(SEAL_KEY).is_none_or(|stored| stored == found), DAMAGED);
         Ok(opened)
+    }
+
+    pub fn format(&self) -> Result<u32> {
+        Ok(self.field(FORMAT_KEY)?.parse()?)
+    }
+
+    /// The checksum of the header, which older formats lack. It tells one content from another.
+    pub fn seal(&self) -> Option<&str> {
+        self.text(SEAL_KEY)
     }
 
     pub fn field(&self, name: &str) -> Result<&str> {
@@ -127,15 +152,28 @@ impl TensorFile {
         self.header.info(name).is_some()
     }
 
+    /// The size of the tensors whose names start with `prefix`.
+    pub fn bytes_under(&self, prefix: &str) -> usize {
+        let tensors =
+            self.header.tensors().into_iter().filter(|tensor| tensor.0.starts_with(prefix));
+        tensors.map(|(_, info)| info.data_offsets.1 - info.data_offsets.0).sum()
+    }
+
     pub fn matrix<T: Number>(&self, name: &str) -> Result<Array2<T>> {
         let info =
             self.header.info(name).filter(|info| info.dtype == T::KIND && info.shape.len() == 2);
         let info = info.with_context(|| format!("its `{name}` is missing or damaged"))?;
         let mut values: Vec<T> = bytemuck::zeroed_vec(info.shape[0] * info.shape[1]);
-        (&self.file).seek(SeekFrom::Start(self.data_start + info.data_offsets.0 as u64))?;
-        (&self.file).read_exact(bytemuck::cast_slice_mut(&mut values))?;
+        let mut file = self.file.lock().expect("no panic under the lock");
+        file.seek(SeekFrom::Start(self.data_start + info.data_offsets.0 as u64))?;
+        file.read_exact(bytemuck::cast_slice_mut(&mut values))?;
         self.check(name, bytemuck::cast_slice(&values))?;
         Ok(Array2::from_shape_vec((info.shape[0], info.shape[1]), values)?)
+    }
+
+    /// A tensor's numbers, row after row.
+    pub fn flat<T: Number>(&self, name: &str) -> Result<Vec<T>> {
+        Ok(self.matrix(name)?.into_raw_vec_and_offset().0)
     }
 
     fn text(&self, key: &str) -> Option<&str> {
@@ -157,14 +195,15 @@ fn the_library_reads_what_is_written_and_no_damage_goes_unnoticed() {
         ndarray::array![[1.5_f32, -2.0]],
     );
     let tensors = vec![Tensor::one_row("bytes", b"odd"), Tensor::new("numbers", numbers.view())];
-    TensorFile::write(&path, 1, &[("note", "hello")], tensors).unwrap();
-    let whole = std::fs::read(&path).unwrap();
+    let mut whole = Vec::new();
+    TensorFile::write(&mut whole, 1, &[("note", "hello")], tensors).unwrap();
     let theirs = safetensors::SafeTensors::deserialize(&whole).unwrap();
     assert_eq!(theirs.tensor("numbers").unwrap().data()[..4], 1.5_f32.to_le_bytes());
 
     let read = |bytes: &[u8]| -> Result<_> {
         std::fs::write(&path, bytes)?;
         let file = TensorFile::open(&path, 1)?;
+        file.seal().context("no seal")?;
         Ok((
             file.field("note")?.to_owned(),
             file.matrix::<u8>("bytes")?,
@@ -177,6 +216,6 @@ fn the_library_reads_what_is_written_and_no_damage_goes_unnoticed() {
         assert!(read(&whole[..place]).is_err());
         let mut flipped = whole.clone();
         flipped[place] ^= 1 << (place % 8);
-        assert!(read(&flipped).ok().is_none_or(|found| found == sound), "byte {place}");
+        assert!(read(&flipped).is_err(), "byte {place}");
     }
 }

@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use fewlabel_files::{Tensor, TensorFile};
+use fewlabel_files::{Tensor, TensorFile, fill_atomically};
 use serde::{Deserialize, Serialize};
 
 use crate::trainer::Record;
@@ -41,7 +41,8 @@ impl Trainer<'_> {
             steps: self.adam.steps,
             record: self.record.clone(),
         };
-        TensorFile::write(path, FORMAT, &[("run", &serde_json::to_string(&header)?)], tensors)
+        let fields = [("run", &*serde_json::to_string(&header)?)];
+        fill_atomically(path, |file| TensorFile::write(file, FORMAT, &fields, tensors))
     }
 
     /// Continues from a checkpoint of the same settings, seed and `data`.

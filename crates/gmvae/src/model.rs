@@ -32,6 +32,16 @@ impl Model {
         Ok(Self { settings: settings.clone(), architecture, parameters })
     }
 
+    /// The model whose [`parameters`](Self::parameters) those are.
+    pub fn from_parameters(settings: &Settings, width: usize, stored: &[f32]) -> Result<Self> {
+        settings.check()?;
+        let architecture = Architecture::new(settings, width);
+        let mut parameters = architecture.layout.zeros();
+        anyhow::ensure!(parameters.len() == stored.len(), "the weights do not fit the settings");
+        parameters.assign(&ndarray::aview1(stored));
+        Ok(Self { settings: settings.clone(), architecture, parameters })
+    }
+
     pub fn settings(&self) -> &Settings {
         &self.settings
     }

@@ -1,13 +1,15 @@
 //! Fuzzes every reader with damaged copies of a sound file, and reads sound ones in batches.
 //! `PROPTEST_CASES=100000` makes a long run.
 
+mod common;
+
 use std::io::{Cursor, Write};
 use std::path::Path;
-use std::sync::{Arc, LazyLock};
+use std::sync::LazyLock;
 
-use arrow_array::types::Float32Type;
-use arrow_array::{ArrayRef, Float32Array, ListArray, RecordBatch, StringArray};
+use common::{parquet, register};
 use fewlabel_items::{Items, LabelsFile, Names, ReadOptions, Values, read_class_shares};
+use polars::prelude::{NamedFrom, Series};
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;
@@ -52,44 +54,26 @@ fn files(count: usize) -> Vec<(&'static str, Vec<u8>)> {
         String::from_iter((0..count).map(line))
     );
 
-    let parquet = |columns: Vec<(&str, ArrayRef)>| {
-        let ids: ArrayRef = Arc::new(StringArray::from_iter_values((0..count).map(id)));
-        let batch = RecordBatch::try_from_iter(columns.into_iter().chain([("id", ids)])).unwrap();
-        let groups = parquet::file::properties::WriterProperties::builder()
-            .set_max_row_group_row_count(Some(5000));
-        let mut writer =
-            parquet::arrow::ArrowWriter::try_new(Vec::new(), batch.schema(), Some(groups.build()))
-                .unwrap();
-        writer.write(&batch).unwrap();
-        writer.into_inner().unwrap()
+    let ids = || Series::new("id".into(), Vec::from_iter((0..count).map(id)));
+    let column = |(name, values): (&String, &[u8])| {
+        Series::new(name.into(), Vec::from_iter(values.iter().map(|&value| f32::from(value))))
     };
-    let column = |values: &[u8]| {
-        Arc::new(Float32Array::from_iter_values(values.iter().map(|&value| value.into())))
-            as ArrayRef
-    };
-    let lists = (0..count).map(|place| Some(row(place).map(|value| Some(f32::from(value)))));
+    let lists =
+        Vec::from_iter((0..count).map(|place| Series::from_iter(row(place).map(f32::from))));
+    let object = |place| format!("{{\"x\": {:?}}}\n", Vec::from_iter(row(place)));
     vec![
         ("a.npy", npy("False", "16", &by_rows)),
         ("a.npz", npz.finish().unwrap().into_inner()),
         ("a.idx", [idx, by_rows.clone()].concat()),
         ("a.csv", csv.into()),
+        ("a.jsonl", String::from_iter((0..count).map(object)).into()),
         (
             "a.parquet",
             parquet(
-                names
-                    .iter()
-                    .map(String::as_str)
-                    .zip(by_columns.chunks(count).map(column))
-                    .collect(),
+                names.iter().zip(by_columns.chunks(count)).map(column).chain([ids()]).collect(),
             ),
         ),
-        (
-            "list.parquet",
-            parquet(vec![(
-                "x",
-                Arc::new(ListArray::from_iter_primitive::<Float32Type, _, _>(lists)),
-            )]),
-        ),
+        ("list.parquet", parquet(vec![Series::new("x".into(), lists), ids()])),
         ("images.npy", npy("False", "4, 4", &by_rows)),
     ]
 }
@@ -98,9 +82,17 @@ static SOUND: LazyLock<Vec<(&str, Vec<u8>)>> = LazyLock::new(|| {
     let mut files = files(6);
     files.push(("labels.csv", b"item,label,share\n0,\"a,b\",3\n1,'=c,4%\n2,,1\n".into()));
     let glyph = image::GrayImage::from_fn(12, 12, |x, y| [if x == y { 0 } else { 255 }].into());
-    for name in ["a.png", "a.bmp", "a.jpg", "a.tiff", "a.webp"] {
+    let mut book = rust_xlsxwriter::Workbook::new();
+    book.add_worksheet()
+        .write_row_matrix(0, 0, [["item", "label"], ["0", "a"], ["1", "b"]])
+        .unwrap();
+    files.push(("a.xlsx", book.save_to_buffer().unwrap()));
+    for name in ["a.gif", "a.png", "a.bmp", "a.jpg", "a.tiff", "a.webp"] {
         let mut file = Cursor::new(Vec::new());
-        glyph.write_to(&mut file, image::ImageFormat::from_path(name).unwrap()).unwrap();
+        image::DynamicImage::from(glyph.clone())
+            .to_rgb8()
+            .write_to(&mut file, image::ImageFormat::from_path(name).unwrap())
+            .unwrap();
         files.push((name, file.into_inner()));
     }
     files
@@ -119,10 +111,10 @@ fn check_reading(path: &Path) {
             assert!(path.extension().unwrap() != "csv" || !format!("{error:#}").contains("damaged"))
         }
     }
-    if let Ok(file) = LabelsFile::read(path, &Names::Rows(5), None) {
+    if let Ok(file) = LabelsFile::read(path, &register(Names::Rows(5)), None) {
         assert!(file.labels().iter().all(|label| label.0 < 5));
     }
-    assert!(read_class_shares(path).unwrap_or_default().iter().all(|share| share.1 > 0.0));
+    assert!(read_class_shares(path, None).unwrap_or_default().iter().all(|share| share.1 > 0.0));
 }
 
 proptest! {
@@ -155,7 +147,7 @@ fn batches_hold_the_items_of_a_whole_read() {
         let (path, options) = (folder.path().join(name), ReadOptions::default());
         std::fs::write(&path, bytes).unwrap();
         let whole = Items::read(&path, &options).unwrap();
-        if let Values::Vectors(numbers) = &whole.values {
+        if let Some(numbers) = whole.values.numbers() {
             assert!(
                 numbers
                     .indexed_iter()
@@ -164,19 +156,13 @@ fn batches_hold_the_items_of_a_whole_read() {
             );
         }
         let mut first = 0;
+        let options = ReadOptions { like: Some(whole.reading.clone()), ..options };
         for batch in Items::read_in_batches(&path, &options).unwrap().map(Result::unwrap) {
-            let rows = ndarray::s![first..first + batch.names.count(), ..];
-            match (&batch.values, &whole.values) {
-                (Values::Vectors(part), Values::Vectors(all)) => {
-                    assert!(part == all.slice(rows), "{name}")
-                }
-                (Values::Images(part), Values::Images(all)) => {
-                    assert!(part == all.slice(rows), "{name}")
-                }
-                _ => panic!("{name} has items of two kinds"),
-            }
+            let rows = first..first + batch.count();
+            assert!(batch.values == whole.values.select(&Vec::from_iter(rows.clone())), "{name}");
+            assert!(batch.fingerprints == whole.fingerprints[rows], "{name}");
             assert!(
-                batch.id_column.is_none() || batch.names.of(0) == format!("a\n\n{first}"),
+                batch.reading.id_column.is_none() || batch.names.of(0) == format!("a\n\n{first}"),
                 "{name}"
             );
             first += batch.names.count();

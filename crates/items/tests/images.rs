@@ -147,7 +147,7 @@ fn scans_of_one_glyph_come_out_alike() {
         panic!("not images")
     };
     assert_eq!((names.count(), names.of(9)), (13, "sub/e.webp".into()));
-    assert!(notes.len() == 1 && notes[0].contains("broken.png"), "{notes:?}");
+    assert!(notes.len() == 2 && notes[0].text.contains("broken.png"), "{notes:?}");
     let pixels = pixels.mapv(f32::from);
     for (row, error) in (&pixels - &pixels.row(0)).abs().sum_axis(Axis(1)).into_iter().enumerate() {
         assert!(error < 0.2 * pixels.row(0).sum(), "{} differs by {error}", names.of(row));

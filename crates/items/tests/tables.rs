@@ -1,11 +1,12 @@
 //! Tables and labels files as people save them, and as they go wrong.
 
-use std::sync::Arc;
+mod common;
 
-use arrow_array::types::Float64Type;
-use arrow_array::{ArrayRef, Float32Array, Int64Array, ListArray, RecordBatch, StringArray};
-use fewlabel_items::{Items, LabelsFile, Names, ReadOptions, Values};
+use common::{parquet, register};
+use fewlabel_items::{DayOrder, Items, LabelsFile, Names, ReadOptions, Role, Values};
+use fewlabel_messages::Setting;
 use ndarray::{Array2, array};
+use polars::prelude::{NamedFrom, Series};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -22,15 +23,13 @@ fn with_file<T>(
 }
 
 fn table(name: &str, bytes: impl AsRef<[u8]>) -> Result<Items, String> {
-    with_file(name, bytes.as_ref(), |path| Items::read(path, &ReadOptions::default()))
+    with_file(name, bytes.as_ref(), |path| Ok(Items::read(path, &ReadOptions::default())?))
 }
 
 fn labels(bytes: impl AsRef<[u8]>, names: &Names) -> Result<Vec<(usize, String)>, String> {
-    with_file(
-        "labels.csv",
-        bytes.as_ref(),
-        |path| Ok(LabelsFile::read(path, names, None)?.labels()),
-    )
+    with_file("labels.csv", bytes.as_ref(), |path| {
+        Ok(LabelsFile::read(path, &register(names.clone()), None)?.labels())
+    })
 }
 
 /// One way to save rows of cells.
@@ -110,7 +109,7 @@ proptest! {
         let cell = |value: &f32| if dialect.separator == b';' { value.to_string().replace('.', ",") } else { value.to_string() };
         let header = (0..width).map(|column| format!("größe {column}")).collect();
         let rows = [header].into_iter().chain(values.rows().into_iter().map(|row| row.iter().map(cell).collect()));
-        assert_eq!(table("t.csv", dialect.save(rows.collect())).unwrap().values, Values::Vectors(values));
+        assert_eq!(table("t.csv", dialect.save(rows.collect())).unwrap().values.numbers().unwrap(), values);
     }
 
     #[test]
@@ -122,8 +121,8 @@ proptest! {
 
     #[test]
     fn any_label_survives_a_write_and_is_no_formula(label in "[-=+@'a1\",]{1,5}") {
-        let (names, mut file) = (Names::Texts(vec!["=cmd.png".into()]), LabelsFile::default());
-        file.set(0, &label, &names);
+        let (names, mut file) = (Names::Texts(vec!["=cmd.png".into()]), LabelsFile::for_path("l.csv".as_ref()));
+        file.set(0, &label, &register(names.clone()));
         let bytes = file.to_bytes().unwrap();
         for cell in csv::Reader::from_reader(&bytes[..]).records().next().unwrap().unwrap().iter() {
             assert!(!cell.starts_with(['=', '+', '-', '@']) || cell.parse::<f64>().is_ok(), "{cell}");
@@ -157,8 +156,8 @@ fn headers_are_told_from_numbers() {
     ];
     for text in texts {
         assert_eq!(
-            table("t.csv", text).unwrap().values,
-            Values::Vectors(array![[1.5, 2.0], [3.0, 4.0]]),
+            table("t.csv", text).unwrap().values.numbers().unwrap(),
+            array![[1.5, 2.0], [3.0, 4.0]],
             "{text}"
         );
     }
@@ -179,19 +178,26 @@ fn ids_counters_and_labels_are_not_features() {
     let items =
         table("t.csv", format!("ID,number,length,customer_id,Target,grade\n{rows}")).unwrap();
     assert_eq!(
-        (items.columns, items.names.of(3)),
+        (
+            Vec::from_iter(items.reading.columns.into_iter().map(|column| column.name)),
+            items.names.of(3)
+        ),
         (vec!["length".to_owned(), "grade".to_owned()], "p3".into())
     );
     for name in ["`ID`", "`number`", "`customer_id`", "`Target`", "`grade` has 3 whole values"] {
-        assert!(items.notes.iter().any(|note| note.contains(name)), "{name} in {:?}", items.notes);
+        assert!(
+            items.notes.iter().any(|note| note.text.contains(name)),
+            "{name} in {:?}",
+            items.notes
+        );
     }
 }
 
 #[test]
 fn bad_tables_are_named_with_their_place() {
     let cases = [
-        ("a,b\n1,2\n\n3,NaN\n", "line 4: `b` has `NaN`"),
-        ("a,b\n1,2\n3,\n4,5\n", "line 3: `b` is empty"),
+        ("v\n\"[1, 2]\"\n\n\"[3, NaN]\"\n", "line 4: `v` has `NaN`"),
+        ("a,b\n1,2\n3,inf\n4,5\n", "line 3: `b` has `inf`"),
         ("a,b\n1,2\n4,5\n3\n", "line 4: it has 1 cells"),
         ("a,b\n1,2\n4,5\n3,4,5\n6,7\n", "line 4: it has 3 cells"),
         ("id,a\n1,2\n1,3\n", "line 3: the id `1`"),
@@ -231,7 +237,7 @@ fn a_total_is_no_item_and_two_spellings_are_pointed_out() {
     assert_eq!(table("t.csv", "id,a,b\nx,1,2\ny,3,4\nTotal,4,6\n").unwrap().names.count(), 2);
     let text = "item,label\n0,F\n1,f\n2,caf\u{e9}\n3,cafe\u{301}\n4,Caf\u{e9}\n";
     let doubts = with_file("l.csv", text.as_bytes(), |path| {
-        Ok(LabelsFile::read(path, &Names::Rows(5), None)?.doubts())
+        Ok(LabelsFile::read(path, &register(Names::Rows(5)), None)?.doubts())
     })
     .unwrap();
     assert!(
@@ -242,43 +248,107 @@ fn a_total_is_no_item_and_two_spellings_are_pointed_out() {
 
 #[test]
 fn parquet_takes_columns_or_a_list() {
-    let save = |columns: Vec<(&str, ArrayRef)>| {
-        let batch = RecordBatch::try_from_iter(columns).unwrap();
-        let mut writer =
-            parquet::arrow::ArrowWriter::try_new(Vec::new(), batch.schema(), None).unwrap();
-        writer.write(&batch).unwrap();
-        writer.into_inner().unwrap()
+    let list = |last: &[f64]| {
+        Series::new("e".into(), [Series::from_iter([1.5, 2.0]), Series::from_iter(last)])
     };
-    let list = |last: Vec<f64>| -> ArrayRef {
-        Arc::new(ListArray::from_iter_primitive::<Float64Type, _, _>(
-            [vec![1.5, 2.0], last].map(|row| Some(row.into_iter().map(Some))),
-        ))
-    };
-    let (ids, whole): (ArrayRef, ArrayRef) =
-        (Arc::new(StringArray::from(vec!["x", "y"])), Arc::new(Int64Array::from(vec![2, 4])));
-    let plain = save(vec![
-        ("a", Arc::new(Float32Array::from(vec![1.5, 3.0]))),
-        ("id", ids.clone()),
-        ("b", whole.clone()),
-    ]);
-    for bytes in
-        [&plain, &save(vec![("year", whole), ("embedding", list(vec![3.0, 4.0])), ("id", ids)])]
-    {
+    let (ids, whole) =
+        (Series::new("id".into(), ["x", "y"]), Series::new("year".into(), [2_i64, 4]));
+    let plain = parquet(vec![Series::new("a".into(), [1.5_f32, 3.0]), ids.clone(), whole.clone()]);
+    for bytes in [&plain, &parquet(vec![whole, list(&[3.0, 4.0]), ids])] {
         let items = table("t.parquet", bytes).unwrap();
         assert_eq!(
-            (items.values, items.names.of(1)),
-            (Values::Vectors(array![[1.5, 2.0], [3.0, 4.0]]), "y".into())
+            (items.values.numbers().unwrap(), items.names.of(1)),
+            (array![[1.5, 2.0], [3.0, 4.0]].view(), "y".into())
         );
     }
-    assert!(
-        table("t.parquet", save(vec![("e", list(vec![3.0]))]))
-            .unwrap_err()
-            .contains("row 1 (from 0) has 1 numbers")
+    let fault = |bytes: &[u8]| table("t.parquet", bytes).unwrap_err();
+    assert!(fault(&parquet(vec![list(&[3.0])])).contains("row 1 (from 0) has 1 numbers"));
+    assert!(fault(&parquet(vec![list(&[3.0, f64::NAN])])).contains("row 1"));
+    assert!(fault(&plain[..100]).contains("cut short"));
+}
+
+#[test]
+fn each_column_is_taken_for_what_it_holds() {
+    let row = |row: usize| {
+        let (amount, zip) = (
+            if row == 7 { String::new() } else { format!("{row}.25") },
+            ["01067", "80331", "10115"][row % 3],
+        );
+        let (city, label) = (["Oslo", "oslo ", "Bern"][row % 3], ["", "a", "", "b"][row % 4]);
+        format!(
+            "{amount},{zip},{},{city},{}/03/2024,{label},paid for order number {row}\n",
+            row % 2 == 0,
+            1 + row % 28
+        )
+    };
+    let items = table(
+        "t.csv",
+        format!("amount,area,paid,city,due,Label,memo\n{}", String::from_iter((0..60).map(row))),
+    )
+    .unwrap();
+    let roles = Vec::from_iter(items.reading.columns.iter().map(|column| column.role));
+    assert_eq!(
+        roles,
+        [
+            Role::Number,
+            Role::Category,
+            Role::Number,
+            Role::Category,
+            Role::Date(Some(DayOrder::DayFirst)),
+            Role::Text
+        ]
     );
-    assert!(
-        table("t.parquet", save(vec![("e", list(vec![3.0, f64::NAN]))]))
-            .unwrap_err()
-            .contains("row 1")
-    );
-    assert!(table("t.parquet", &plain[..100]).unwrap_err().contains("cut short"));
+    let Values::Table(table) = &items.values else { panic!("no table") };
+    assert!(table.numbers[[7, 0]].is_nan() && table.categories[[0, 1]] == table.categories[[1, 1]]);
+    assert_eq!((items.labels.len(), &items.labels[1]), (30, &(3, "b".to_owned())));
+}
+
+#[test]
+fn a_label_that_may_mean_unknown_needs_its_column_named() {
+    for doubtful in ["-1", "?", "NA"] {
+        let text = format!("x,label\n1.5,1\n2.5,{doubtful}\n3.5,\n");
+        let items = table("t.csv", &text).unwrap();
+        assert!(items.labels.is_empty() && items.values.dim() == (3, 1));
+        assert!(items.notes.iter().any(|note| note.setting == Some(Setting::LabelColumn)));
+        let mut options = ReadOptions::default();
+        options.columns.label = Some("label".into());
+        let items =
+            with_file("t.csv", text.as_bytes(), |path| Ok(Items::read(path, &options)?)).unwrap();
+        assert_eq!(items.labels, [(0, "1".to_owned()), (1, doubtful.to_owned())]);
+    }
+}
+
+#[test]
+fn a_fingerprint_ignores_notes_labels_and_the_order_of_columns() {
+    let fingerprints = |text: &str| table("t.csv", text).unwrap().fingerprints;
+    let plain = fingerprints("a,b\n1.5,2\n3,4.5\n");
+    assert_eq!(plain, fingerprints("note;B;label;A\nseen it;2,0;x;1,50\n;4,5;;3\n"));
+    assert!(plain[0] != plain[1] && plain[1] != fingerprints("a,b\n1.5,2\n3,4.51\n")[1]);
+}
+
+#[test]
+fn texts_are_the_same_in_every_container() {
+    let texts = ["Where is my new card?", "", "Die Gebühr ist zu hoch, sagt er"].map(String::from);
+    let forms = [
+        ("t.txt", texts.join("\r\n")),
+        (
+            "t.csv",
+            format!("body\n{}\n", texts.each_ref().map(|text| format!("\"{text}\"")).join("\n")),
+        ),
+        ("t.jsonl", texts.each_ref().map(|text| format!("{{\"body\": \"{text}\"}}")).join("\n")),
+    ];
+    for (name, content) in forms {
+        assert_eq!(table(name, &content).unwrap().values, Values::Texts(texts.to_vec()), "{name}");
+        let latin = Vec::from_iter(content.chars().map(|letter| letter as u8));
+        assert!(table(name, &latin).unwrap_err().contains("is not UTF-8"));
+        let options =
+            ReadOptions { encoding: Some("Windows-1252".into()), ..ReadOptions::default() };
+        assert_eq!(
+            with_file(name, &latin, |path| Ok(Items::read(path, &options)?))
+                .unwrap()
+                .values
+                .texts(),
+            texts
+        );
+    }
 }

@@ -8,6 +8,8 @@ const input = byId("name");
 
 // Each entry has the action that takes an answer back, and the view and row to return to.
 const undoStack = JSON.parse(sessionStorage.undoStack ?? "[]");
+// Rows mean other items in another project, so every request says which one this page has seen.
+let project = sessionStorage.project;
 let view;
 let state;
 let item;
@@ -19,12 +21,14 @@ function element(tag, properties, ...children) {
   return node;
 }
 
+const address = (path) => (project ? `${path}?project=${project}` : path);
+
 async function ask(path, options) {
-  const response = await fetch(path, options).catch(() => {
+  const response = await fetch(address(path), options).catch(() => {
     throw new Error("The server does not answer. Is fewlabel label still running?");
   });
   const reply = await response.json();
-  if (!response.ok) throw new Error(reply.error);
+  if (!response.ok) throw Object.assign(new Error(reply.error), { isStale: response.status === 409 });
   return reply;
 }
 
@@ -39,15 +43,32 @@ function showError(message) {
 // Work runs in turn, so that fast typing cannot overtake a reply.
 let pending = Promise.resolve();
 function inTurn(work) {
-  pending = pending.then(work).catch((error) => showError(error.message));
+  const seen = project;
+  const recover = async (error) => {
+    const hasShownItems = state !== undefined;
+    if (error.isStale) await startAfresh();
+    if (hasShownItems || !error.isStale) showError(error.message);
+  };
+  // Work that was queued for another project's rows is dropped.
+  const guarded = () => (!seen || seen === project ? work() : undefined);
+  pending = pending.then(guarded).catch(recover).catch((error) => showError(error.message));
+}
+
+async function startAfresh() {
+  project = undefined;
+  undoStack.length = 0;
+  sessionStorage.clear();
+  await open(view ?? location.hash.slice(1));
 }
 
 function figure(shown, caption) {
   const picture = state.has_images
-    ? element("img", { src: `/image/${shown.row}`, alt: shown.name, title: shown.name, loading: "lazy" })
-    : element("strong", {}, shown.name);
+    ? element("img", { src: address(`/image/${shown.row}`), alt: shown.name, title: shown.name, loading: "lazy" })
+    : element(shown.text === null ? "strong" : "blockquote", { title: shown.name, dir: "auto" }, shown.text ?? shown.name);
   return element("figure", {}, picture, element("figcaption", {}, caption ?? ""));
 }
+
+const nameBelow = (shown) => (state.has_images || shown.text !== null ? shown.name : "");
 
 function showFigures() {
   const { estimate } = state;
@@ -71,8 +92,8 @@ function showItem() {
   const cell = ([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value));
   byId("item").dataset.row = item?.row ?? "";
   byId("item").replaceChildren(
-    item ? figure(item, state.has_images ? item.name : "") : "No item is left to ask for.",
-    item?.cells ? element("dl", { className: "cells" }, ...item.cells.map(cell)) : "",
+    item ? figure(item, nameBelow(item)) : "No item is left to ask for.",
+    item?.cells.length ? element("dl", { className: "cells" }, ...item.cells.map(cell)) : "",
   );
   const guess = item?.guess ? ["Guess: ", element("strong", {}, item.guess[0]), ` (${percent(item.guess[1])})`] : [];
   byId("guess").replaceChildren(...(item?.label ? ["Labelled ", element("strong", {}, item.label)] : guess));
@@ -88,6 +109,7 @@ const book = () => (view === "audit" ? "audit" : "labels");
 async function load(row, keepItem) {
   clearTimeout(refreshTimer);
   state = await ask(`/state/${book()}${row === undefined ? "" : `/${row}`}`);
+  project = sessionStorage.project = state.project;
   if (!keepItem) {
     item = state.item;
     showItem();
@@ -198,7 +220,7 @@ function suspectCard(suspect) {
   return element(
     "div",
     { className: "card" },
-    figure(suspect, state.has_images ? suspect.name : ""),
+    figure(suspect, nameBelow(suspect)),
     element("p", {}, "Labelled ", element("strong", {}, suspect.label), ". Its neighbours:"),
     element("div", { className: "strip" }, ...suspect.neighbours.slice(0, 5).map((other) => figure(other, other.label))),
     element(

@@ -4,39 +4,21 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use fewlabel_pipeline::{LabelsFile, Project};
+use fewlabel_pipeline::{Book, LabelsFile, Project};
 
-#[derive(Clone, Copy, PartialEq, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Book {
-    Labels,
-    /// Answers on random items, which the fit never sees.
-    Audit,
-    /// Suspect labels that the user stands by.
-    Confirmed,
-}
-
-pub(crate) struct Files<'a> {
-    pub project: &'a Project,
+pub(crate) struct Files {
+    pub project: Project,
     pub labels: PathBuf,
 }
 
-impl Files<'_> {
-    pub fn path(&self, book: Book) -> PathBuf {
-        match book {
-            Book::Labels => self.labels.clone(),
-            Book::Audit => self.labels.with_extension("audit.csv"),
-            Book::Confirmed => self.labels.with_extension("confirmed.csv"),
-        }
-    }
-
+impl Files {
     pub fn read(&self, book: Book) -> Result<LabelsFile> {
-        let path = self.path(book);
-        if path.metadata().is_ok_and(|file| file.len() > 0) {
-            self.project.read_labels(&path)
+        let path = book.beside(&self.labels);
+        Ok(if fewlabel_files::has_content(&path) {
+            self.project.read_labels(&path)?
         } else {
-            Ok(LabelsFile::default())
-        }
+            LabelsFile::for_path(&path)
+        })
     }
 
     /// Nothing is written if `change` fails.
@@ -47,13 +29,11 @@ impl Files<'_> {
     ) -> Result<()> {
         let _turn = fewlabel_files::lock(&self.labels, || {})?;
         let mut file = self.read(book)?;
-        let before = file.to_bytes()?;
+        let before = file.labels();
         change(&mut file)?;
-        let after = file.to_bytes()?;
-        if after == before {
-            Ok(())
-        } else {
-            fewlabel_files::write_atomically(&self.path(book), &after)
+        if file.labels() == before {
+            return Ok(());
         }
+        fewlabel_files::write_atomically(&book.beside(&self.labels), &file.to_bytes()?)
     }
 }

@@ -6,7 +6,6 @@ use anyhow::Result;
 use serde_json::{Value, json};
 use tiny_http::{Header, Method, Request, Response};
 
-use crate::files::Book;
 use crate::session::Session;
 
 const MAX_BODY: u64 = 1 << 16;
@@ -21,17 +20,22 @@ const HEADERS: [(&str, &str); 4] = [
 ];
 
 /// The content's type, and the content.
-type Reply = (&'static str, Vec<u8>);
+pub(crate) type Reply = (&'static str, Vec<u8>);
 
-pub(crate) fn answer(mut request: Request, port: u16, session: &Session) {
+pub(crate) fn answer(mut request: Request, session: Result<&Session>) {
     let refusal = |status, message: String| (status, as_json(json!({ "error": message })));
-    let (status, (kind, body)) =
-        match is_own_page(&request, port).then(|| route(&mut request, session)) {
-            None => refusal(403, "only the labelling page may ask this".into()),
-            Some(Ok(None)) => refusal(404, "there is no such page".into()),
-            Some(Ok(Some(reply))) => (200, reply),
-            Some(Err(error)) => refusal(400, format!("{error:#}")),
-        };
+    let (status, (kind, body)) = match session {
+        _ if !is_own_page(&request) => refusal(403, "only the labelling page may ask this".into()),
+        Ok(session) if !means_this_project(&request, session) => refusal(
+            409,
+            "The items have changed since this page showed them, so nothing was saved.".into(),
+        ),
+        session => match session.and_then(|session| route(&mut request, session)) {
+            Ok(Some(reply)) => (200, reply),
+            Ok(None) => refusal(404, "there is no such page".into()),
+            Err(error) => refusal(400, format!("{error:#}")),
+        },
+    };
     let mut response = Response::from_data(body).with_status_code(status);
     for (name, value) in HEADERS.into_iter().chain([("Content-Type", kind)]) {
         response.add_header(Header::from_bytes(name, value).expect("a header in ASCII"));
@@ -40,9 +44,17 @@ pub(crate) fn answer(mut request: Request, port: u16, session: &Session) {
     request.respond(response).ok();
 }
 
+/// Rows mean other items in another project, so a change must say which one it has seen.
+fn means_this_project(request: &Request, session: &Session) -> bool {
+    match request.url().split_once("?project=") {
+        Some((_, id)) => id == session.id,
+        None => *request.method() == Method::Get,
+    }
+}
+
 /// The host defeats DNS rebinding, and the origin defeats requests from other sites. A link from
 /// elsewhere may open the page itself.
-fn is_own_page(request: &Request, port: u16) -> bool {
+fn is_own_page(request: &Request) -> bool {
     let header = |name| {
         request
             .headers()
@@ -50,11 +62,12 @@ fn is_own_page(request: &Request, port: u16) -> bool {
             .find(|header| header.field.equiv(name))
             .map(|header| header.value.as_str())
     };
-    let Some(host) = header("Host").filter(|host| {
-        ["127.0.0.1", "localhost"].iter().any(|name| *host == format!("{name}:{port}"))
-    }) else {
-        return false;
+    // A forwarded port has another number, and port 80 has none.
+    let is_loopback = |host: &&str| {
+        let with_port = host.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok());
+        ["127.0.0.1", "localhost", "[::1]"].contains(&with_port.map_or(*host, |parts| parts.0))
     };
+    let Some(host) = header("Host").filter(is_loopback) else { return false };
     header("Origin").is_none_or(|origin| origin == format!("http://{host}"))
         && (request.url() == "/"
             || header("Sec-Fetch-Site").is_none_or(|site| ["same-origin", "none"].contains(&site)))
@@ -67,7 +80,7 @@ fn as_json(value: Value) -> Reply {
 
 fn route(request: &mut Request, session: &Session) -> Result<Option<Reply>> {
     let url = request.url().to_owned();
-    let parts: Vec<&str> = url.split('/').skip(1).collect();
+    let parts: Vec<&str> = url.split('?').next().unwrap_or_default().split('/').skip(1).collect();
     Ok(Some(match (request.method(), &parts[..]) {
         (Method::Get, [""]) => {
             ("text/html; charset=utf-8", include_str!("../page/index.html").into())
@@ -83,10 +96,8 @@ fn route(request: &mut Request, session: &Session) -> Result<Option<Reply>> {
         ),
         (Method::Get, ["clusters"]) => as_json(session.clusters()?),
         (Method::Get, ["suspects"]) => as_json(session.suspects()?),
-        (Method::Get, ["image", row]) => ("image/png", session.image(row.parse()?)?),
-        (Method::Get, ["labels.csv"]) => {
-            ("text/csv; charset=utf-8", session.files.read(Book::Labels)?.to_bytes()?)
-        }
+        (Method::Get, ["image", row]) => session.image(row.parse()?)?,
+        (Method::Get, ["labels.csv"]) => ("text/csv; charset=utf-8", session.labels()?),
         (Method::Get, ["predictions.csv"]) => ("text/csv; charset=utf-8", session.predictions()?),
         (Method::Post, ["action"]) => {
             session.apply(serde_json::from_reader(request.as_reader().take(MAX_BODY))?)?;

@@ -10,42 +10,61 @@ mod session;
 mod views;
 
 use std::net::Ipv4Addr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, anyhow};
 use fewlabel_pipeline::Project;
 
 use crate::session::Session;
 
-pub struct Labeller<'a> {
+pub struct Labeller {
     server: tiny_http::Server,
     port: u16,
-    session: Session<'a>,
+    folder: PathBuf,
+    session: Session,
+    /// Of the project's file, when the session began.
+    version: Version,
 }
 
-impl<'a> Labeller<'a> {
-    /// Port 0 takes a free one.
-    pub fn bind(project: &'a Project, labels: &Path, port: u16) -> Result<Self> {
-        let session = Session::new(project, labels)?;
+/// A file's size, and when it was written.
+type Version = Option<(u64, SystemTime)>;
+
+fn version_of(folder: &Path) -> Version {
+    let file = Project::file_in(folder).metadata().ok()?;
+    Some((file.len(), file.modified().ok()?))
+}
+
+impl Labeller {
+    /// For the project in `folder`. Port 0 takes a free one.
+    pub fn bind(folder: &Path, labels: &Path, port: u16) -> Result<Self> {
+        let version = version_of(folder);
+        let session = Session::new(Project::open(folder)?, labels)?;
         let server = tiny_http::Server::http((Ipv4Addr::LOCALHOST, port))
             .map_err(|error| anyhow!("cannot listen on port {port}: {error}"))?;
         let port = server.server_addr().to_ip().context("an IP address")?.port();
-        Ok(Self { server, port, session })
+        Ok(Self { server, port, folder: folder.to_owned(), session, version })
     }
 
     pub fn address(&self) -> String {
         format!("http://127.0.0.1:{}/", self.port)
     }
 
-    /// Runs until the process ends. The calling thread does the refitting.
-    pub fn serve(&self) -> ! {
-        std::thread::scope(|scope| {
-            scope.spawn(|| {
-                self.server
-                    .incoming_requests()
-                    .for_each(|request| http::answer(request, self.port, &self.session))
-            });
-            self.session.refitter.run()
-        })
+    /// Runs until the process ends.
+    pub fn serve(mut self) -> Result<()> {
+        loop {
+            let request = self.server.recv()?;
+            http::answer(request, self.current_session());
+        }
+    }
+
+    /// Another `fit` or an `add` may have replaced the project.
+    fn current_session(&mut self) -> Result<&Session> {
+        let version = version_of(&self.folder);
+        if version != self.version {
+            self.session = Session::new(Project::open(&self.folder)?, &self.session.files.labels)?;
+            self.version = version;
+        }
+        Ok(&self.session)
     }
 }

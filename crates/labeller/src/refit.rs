@@ -3,9 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::{Arc, Condvar, Mutex};
 
-use fewlabel_decoders::{Chooser, Guess};
-use fewlabel_nn::random::stream;
-use fewlabel_pipeline::{PredictOptions, Project};
+use fewlabel_pipeline::{Guess, Labelling, Project, Result};
 
 /// Enough to outlast a refit, however fast the answers come.
 const QUEUE: usize = 12;
@@ -30,68 +28,76 @@ pub(crate) struct Fit {
     pub error: Option<String>,
 }
 
-pub(crate) struct Refitter<'a> {
-    project: &'a Project,
-    pub chooser: Chooser<'a>,
-    /// The answers to fit next, and the latest fit.
-    state: Mutex<(Answers, Arc<Fit>)>,
+/// Its thread ends when it is dropped.
+pub(crate) struct Refitter(Arc<Shared>);
+
+struct Shared {
+    /// The answers to fit next, unless it is time to end, and the latest fit.
+    state: Mutex<(Option<Answers>, Arc<Fit>)>,
     changed: Condvar,
 }
 
-impl<'a> Refitter<'a> {
-    pub fn new(project: &'a Project, answers: Answers) -> Self {
-        let chooser = Chooser::new(&project.pool);
-        let first = Arc::new(fit(project, &chooser, answers.clone()));
-        Self { project, chooser, state: Mutex::new((answers, first)), changed: Condvar::new() }
-    }
-
-    pub fn run(&self) -> ! {
-        loop {
-            let state = self
-                .changed
-                .wait_while(self.lock(), |(wanted, latest)| *wanted == latest.answers)
-                .expect("no panic under the lock");
-            let answers = state.0.clone();
-            drop(state);
-            let latest = Arc::new(fit(self.project, &self.chooser, answers));
-            self.lock().1 = latest;
-            self.changed.notify_all();
-        }
+impl Refitter {
+    pub fn start(project: Project, answers: Answers) -> Self {
+        let first = Arc::new(fit(&project, answers.clone()));
+        let shared =
+            Arc::new(Shared { state: Mutex::new((Some(answers), first)), changed: Condvar::new() });
+        let theirs = shared.clone();
+        std::thread::spawn(move || {
+            while let Some(answers) = theirs.next_answers() {
+                let latest = Arc::new(fit(&project, answers));
+                theirs.lock().1 = latest;
+                theirs.changed.notify_all();
+            }
+        });
+        Self(shared)
     }
 
     /// Asks for a fit of `answers`. Returns it, or an earlier fit that `is_enough`.
     pub fn latest(&self, answers: &Answers, is_enough: impl Fn(&Fit) -> bool) -> Arc<Fit> {
-        let mut state = self.lock();
-        state.0.clone_from(answers);
-        self.changed.notify_all();
+        let mut state = self.0.lock();
+        state.0 = Some(answers.clone());
+        self.0.changed.notify_all();
         let state = self
+            .0
             .changed
             .wait_while(state, |(_, latest)| latest.answers != *answers && !is_enough(latest));
         state.expect("no panic under the lock").1.clone()
     }
+}
 
-    fn lock(&self) -> std::sync::MutexGuard<'_, (Answers, Arc<Fit>)> {
-        self.state.lock().expect("no panic under the lock")
+impl Drop for Refitter {
+    fn drop(&mut self) {
+        self.0.lock().0 = None;
+        self.0.changed.notify_all();
     }
 }
 
-fn fit(project: &Project, chooser: &Chooser, answers: Answers) -> Fit {
-    let mut fit = match project.predictor(&answers.labels, &PredictOptions::default()) {
-        Ok(predictor) => Fit {
-            classes: predictor.classes().into(),
-            guesses: predictor.guesses(),
-            suspects: predictor.suspects().collect(),
-            ..Fit::default()
-        },
-        Err(error) => {
-            Fit { error: (!answers.labels.is_empty()).then(|| error.to_string()), ..Fit::default() }
-        }
+impl Shared {
+    fn lock(&self) -> std::sync::MutexGuard<'_, (Option<Answers>, Arc<Fit>)> {
+        self.state.lock().expect("no panic under the lock")
+    }
+
+    fn next_answers(&self) -> Option<Answers> {
+        let state = self
+            .changed
+            .wait_while(self.lock(), |(wanted, latest)| wanted.as_ref() == Some(&latest.answers));
+        state.expect("no panic under the lock").0.clone()
+    }
+}
+
+fn fit(project: &Project, answers: Answers) -> Fit {
+    let attempt = || -> Result<Fit> {
+        let labelling = Labelling::new(project, &answers.labels)?;
+        let queue = labelling.suggest(&Vec::from_iter(answers.barred.iter().copied()), QUEUE)?;
+        let Ok(predictor) = labelling.predictor() else {
+            return Ok(Fit { queue, ..Fit::default() });
+        };
+        let (classes, suspects) = (predictor.classes().into(), predictor.suspects().collect());
+        Ok(Fit { classes, guesses: predictor.guesses(), suspects, queue, ..Fit::default() })
     };
-    let asked: Vec<usize> = answers.labels.iter().map(|label| label.0).collect();
-    let guesses = Some(&fit.guesses[..]).filter(|guesses| !guesses.is_empty());
-    let is_barred = |row| answers.barred.contains(&row) || project.is_blank(row);
-    fit.queue =
-        chooser.choose(&asked, guesses, is_barred, QUEUE, &mut stream(&[project.choices.seed]));
+    let fit =
+        attempt().unwrap_or_else(|error| Fit { error: Some(error.to_string()), ..Fit::default() });
     Fit { answers, ..fit }
 }
 

@@ -5,18 +5,20 @@ use std::path::Path;
 use std::sync::Mutex;
 
 use anyhow::{Result, ensure};
-use fewlabel_pipeline::Project;
+use fewlabel_items::Fingerprint;
+use fewlabel_pipeline::{Book, Corpus, Project};
 use serde::Deserialize;
 
-use crate::files::{Book, Files};
+use crate::files::Files;
 use crate::refit::{Answers, Refitter};
 
 const MAX_LABEL_LETTERS: usize = 200;
 
-pub(crate) struct Session<'a> {
-    pub project: &'a Project,
-    pub files: Files<'a>,
-    pub refitter: Refitter<'a>,
+pub(crate) struct Session {
+    /// Of the items and the labels file.
+    pub id: String,
+    pub files: Files,
+    pub refitter: Refitter,
     /// All rows in random order. An audit goes through them.
     pub audit_order: Vec<usize>,
     skipped: Mutex<BTreeSet<usize>>,
@@ -42,19 +44,22 @@ pub(crate) enum Action {
     },
 }
 
-impl<'a> Session<'a> {
-    pub fn new(project: &'a Project, labels: &Path) -> Result<Self> {
-        // Through a link, the audit file too lies beside the real labels file.
-        let files = Files { project, labels: fewlabel_files::behind_links(labels) };
-        fewlabel_files::check_writable(&files.labels)?;
-        let refitter = Refitter::new(project, answers(&files, BTreeSet::new())?);
-        Ok(Self {
-            project,
-            files,
-            refitter,
-            audit_order: project.suggest_audit(&[], usize::MAX),
-            skipped: Mutex::default(),
-        })
+impl Session {
+    pub fn new(project: Project, labels: &Path) -> Result<Self> {
+        let labels = std::path::absolute(labels)?;
+        fewlabel_files::check_writable(&labels)?;
+        let id = Fingerprint::of_parts(&[
+            &project.id().0.to_le_bytes(),
+            labels.as_os_str().as_encoded_bytes(),
+        ]);
+        let files = Files { project: project.clone(), labels };
+        let audit_order = project.suggest_audit(&[], usize::MAX);
+        let refitter = Refitter::start(project, answers(&files, BTreeSet::new())?);
+        Ok(Self { id: id.to_string(), files, refitter, audit_order, skipped: Mutex::default() })
+    }
+
+    pub fn corpus(&self) -> &Corpus {
+        self.files.project.corpus()
     }
 
     /// As they are on disk now.
@@ -63,34 +68,29 @@ impl<'a> Session<'a> {
     }
 
     pub fn check_row(&self, row: usize) -> Result<()> {
-        ensure!(row < self.project.pool.items(), "the project has no row {row}");
+        ensure!(row < self.corpus().count(), "the project has no row {row}");
         Ok(())
     }
 
     /// When this returns, the change is on disk.
     pub fn apply(&self, action: Action) -> Result<()> {
-        let names = &self.project.names;
+        let register = &self.corpus().register;
         match action {
             Action::Set { book, row, label, was } => {
                 self.check_row(row)?;
                 let (label, was) = (&checked(&label)?, fewlabel_items::composed(&was));
                 self.files.edit(book, |file| {
-                    let now = file
-                        .labels()
-                        .into_iter()
-                        .find(|given| given.0 == row)
-                        .map(|given| given.1)
-                        .unwrap_or_default();
+                    let now = file.label(row);
                     // Among whole numbers, the file reads 1.0 as 1.
                     let is_expected = [&*was, label.as_str()]
                         .iter()
-                        .any(|text| *text == now || text.strip_suffix(".0") == Some(&now));
+                        .any(|text| *text == now || text.strip_suffix(".0") == Some(now));
                     ensure!(
                         book == Book::Confirmed || is_expected,
                         "`{}` was changed elsewhere to `{now}`, and is left so",
-                        names.of(row)
+                        register.names.of(row)
                     );
-                    file.set(row, label, names);
+                    file.set(row, label, register);
                     Ok(())
                 })
             }
@@ -107,12 +107,12 @@ impl<'a> Session<'a> {
             Action::Rename { from, to } => {
                 let to = &checked(&to)?;
                 ensure!(!to.is_empty(), "a class needs a name");
-                [Book::Labels, Book::Audit, Book::Confirmed].into_iter().try_for_each(|book| {
+                Book::ALL.into_iter().try_for_each(|book| {
                     self.files.edit(book, |file| {
                         file.labels()
                             .iter()
                             .filter(|given| given.1 == from)
-                            .for_each(|given| file.set(given.0, to, names));
+                            .for_each(|given| file.set(given.0, to, register));
                         Ok(())
                     })
                 })

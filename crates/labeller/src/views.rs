@@ -3,17 +3,22 @@
 use std::collections::{BTreeMap, HashMap};
 use std::io::Cursor;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use fewlabel_decoders::audit::estimate;
-use fewlabel_items::SIDE;
-use fewlabel_pipeline::{CONFIDENT, PredictOptions, PredictionsFile, PredictionsFormat, Values};
+use fewlabel_items::{Cell, CellType, TableFormat, TableWriter, as_png, glyph_image};
+use fewlabel_pipeline::{Book, CONFIDENT, Picture, PredictOptions, PredictionsFile, Preview};
 use serde_json::{Value, json};
 
-use crate::files::Book;
+use crate::http::Reply;
 use crate::refit::Fit;
 use crate::session::Session;
 
+const CSV: TableFormat = TableFormat::Delimited(b',');
+/// Of a text that is shown beside others.
+const BRIEF_LETTERS: usize = 200;
 const SHOWN_MEMBERS: usize = 5;
+/// More follow as these are settled.
+const SHOWN_SUSPECTS: usize = 100;
 
 type Given<'a> = HashMap<usize, &'a str>;
 
@@ -21,39 +26,31 @@ fn by_row(labels: &[(usize, String)]) -> Given<'_> {
     labels.iter().map(|(row, label)| (*row, label.as_str())).collect()
 }
 
-impl Session<'_> {
-    fn brief(&self, row: usize, given: &Given) -> Value {
-        json!({ "row": row, "name": self.project.names.of(row), "label": given.get(&row) })
+impl Session {
+    /// Each of `rows` as it is shown among others.
+    fn briefs(&self, rows: &[usize], given: &Given) -> Result<Vec<Value>> {
+        let brief = |(&row, preview): (&usize, Preview)| {
+            let text = preview.text.map(|(_, text)| match text.char_indices().nth(BRIEF_LETTERS) {
+                Some((end, _)) => format!("{}…", &text[..end]),
+                None => text,
+            });
+            json!({ "row": row, "name": self.corpus().register.names.of(row), "label": given.get(&row), "text": text })
+        };
+        Ok(rows.iter().zip(self.corpus().previews(rows)?).map(brief).collect())
     }
 
     /// In an audit, nothing hints at the answer.
-    fn item(&self, row: usize, given: &Given, fit: &Fit, is_audit: bool) -> Value {
-        let mut item = self.brief(row, given);
-        if let Values::Vectors(numbers) = &self.project.shown {
-            let has_names = self.project.columns.len() == numbers.ncols();
-            let name = |column: usize| {
-                if has_names { self.project.columns[column].clone() } else { column.to_string() }
-            };
-            item["cells"] = numbers
-                .row(row)
-                .iter()
-                .enumerate()
-                .map(|(column, value)| json!([name(column), value.to_string()]))
-                .collect();
-        }
+    fn item(&self, row: usize, given: &Given, fit: &Fit, is_audit: bool) -> Result<Value> {
+        let mut item = self.briefs(&[row], given)?.remove(0);
+        let Preview { text, cells } = self.corpus().previews(&[row])?.remove(0);
+        item["text"] = json!(text.map(|text| text.1));
+        item["cells"] = cells.iter().map(|(name, cell)| json!([name, cell.to_string()])).collect();
         if !is_audit {
             item["guess"] = json!(fit.guess(row));
-            item["neighbours"] = self
-                .project
-                .pool
-                .neighbours
-                .rows
-                .row(row)
-                .iter()
-                .map(|&other| self.brief(other as usize, given))
-                .collect();
+            item["neighbours"] =
+                self.briefs(&Vec::from_iter(self.corpus().neighbours(row)), given)?.into();
         }
-        item
+        Ok(item)
     }
 
     /// The live figures, and the item `wanted` or else the next one.
@@ -80,12 +77,14 @@ impl Session<'_> {
         let unseen =
             audit.iter().filter(|(row, _)| !given.contains_key(row) && !fit.guesses.is_empty());
         let audited = by_row(&audit);
-        let item =
-            row.map(|row| self.item(row, if is_audit { &audited } else { &given }, &fit, is_audit));
-        let items = self.project.pool.items();
+        let item = row
+            .map(|row| self.item(row, if is_audit { &audited } else { &given }, &fit, is_audit))
+            .transpose()?;
+        let items = self.corpus().count();
         Ok(json!({
+            "project": self.id,
             "items": items,
-            "has_images": self.project.choices.features.needs_images(),
+            "has_images": self.corpus().has_pictures(),
             "labels": given.len(),
             "classes": Vec::from_iter(classes),
             "confident": fit.guesses.iter().filter(|guess| guess.confidence >= CONFIDENT).count() as f64 / items as f64,
@@ -101,8 +100,8 @@ impl Session<'_> {
         let answers = self.answers()?;
         let (given, fit) = (by_row(&answers.labels), self.refitter.latest(&answers, |_| false));
         let mut clusters = Vec::new();
-        for cluster in 0..self.project.choices.clusters {
-            let members = self.refitter.chooser.members(cluster);
+        for cluster in 0..self.files.project.choices.clusters {
+            let members = self.corpus().members(cluster);
             let mut support = BTreeMap::<&str, f32>::new();
             for (name, confidence) in members.iter().filter_map(|&row| fit.guess(row as usize)) {
                 *support.entry(name).or_default() += confidence / members.len() as f32;
@@ -117,12 +116,11 @@ impl Session<'_> {
         clusters.sort_by_key(|(guess, members, _)| {
             (guess.map(|guess| guess.0), std::cmp::Reverse(members.len()))
         });
+        let typical = clusters.iter().flat_map(|cluster| cluster.1.iter().take(SHOWN_MEMBERS));
+        let mut briefs =
+            self.briefs(&Vec::from_iter(typical.map(|&row| row as usize)), &given)?.into_iter();
         let describe = |(guess, members, cluster): (_, &[u32], usize)| {
-            let shown: Value = members
-                .iter()
-                .take(SHOWN_MEMBERS)
-                .map(|&row| self.brief(row as usize, &given))
-                .collect();
+            let shown: Value = briefs.by_ref().take(members.len().min(SHOWN_MEMBERS)).collect();
             json!({ "cluster": cluster, "size": members.len(), "guess": guess, "members": shown })
         };
         Ok(clusters.into_iter().map(describe).collect())
@@ -138,38 +136,52 @@ impl Session<'_> {
                 .any(|label| label.0 == row && given.get(&row) == Some(&label.1.as_str()))
         };
         let describe = |&row: &usize| {
-            let (mut item, guess) = (self.item(row, &given, &fit, false), fit.guesses[row]);
+            let (mut item, guess) = (self.item(row, &given, &fit, false)?, fit.guesses[row]);
             let mut names = [Some(guess.class), guess.runner_up]
                 .into_iter()
                 .flatten()
                 .map(|class| fit.classes[class as usize].as_str());
             item["instead"] = json!(names.find(|name| given.get(&row) != Some(name)));
-            item
+            Ok(item)
         };
-        Ok(fit.suspects.iter().filter(|&&row| !is_confirmed(row)).map(describe).collect())
+        fit.suspects
+            .iter()
+            .filter(|&&row| !is_confirmed(row))
+            .take(SHOWN_SUSPECTS)
+            .map(describe)
+            .collect()
     }
 
-    /// Dark on light, as a PNG.
-    pub fn image(&self, row: usize) -> Result<Vec<u8>> {
+    pub fn image(&self, row: usize) -> Result<Reply> {
         self.check_row(row)?;
-        let Values::Images(images) = &self.project.shown else {
-            bail!("the project has no images")
+        Ok(match self.corpus().picture(row)?.context("the item has no image")? {
+            Picture::Glyph(glyph) => ("image/png", as_png(&glyph_image(glyph))?),
+            Picture::Thumbnail(jpeg) => ("image/jpeg", jpeg.to_vec()),
+        })
+    }
+
+    /// As CSV, whatever their file is.
+    pub fn labels(&self) -> Result<Vec<u8>> {
+        let (register, columns) = (
+            &self.corpus().register,
+            ["item", "label", "fingerprint"].map(|name| (name, CellType::Text)),
+        );
+        let cells = |(row, label): (usize, String)| {
+            [register.names.of(row).into(), label, register.fingerprints[row].to_string()]
+                .map(Cell::Text)
+                .into()
         };
-        let shades = images.row(row).iter().map(|ink| u8::MAX - ink).collect();
-        let mut file = Cursor::new(Vec::new());
-        image::GrayImage::from_raw(SIDE as u32, SIDE as u32, shades)
-            .context("a damaged image")?
-            .write_to(&mut file, image::ImageFormat::Png)?;
-        Ok(file.into_inner())
+        let mut writer = TableWriter::new(CSV, &columns, Cursor::new(Vec::new()))?;
+        writer.add(&Vec::from_iter(self.answers()?.labels.into_iter().map(cells)))?;
+        writer.into_bytes()
     }
 
     pub fn predictions(&self) -> Result<Vec<u8>> {
         let predictor =
-            self.project.predictor(&self.answers()?.labels, &PredictOptions::default())?;
-        let (mut file, mut bytes) =
-            (PredictionsFile::new(PredictionsFormat::Text(b','), &self.files.labels)?, Vec::new());
-        file.add(&self.project.names, &predictor.predict())?;
-        file.copy_to(&mut bytes)?;
-        Ok(bytes)
+            self.files.project.predictor(&self.answers()?.labels, &PredictOptions::default())?;
+        let mut file = PredictionsFile::new(CSV, Cursor::new(Vec::new()))?;
+        file.add(&self.corpus().register.names, &predictor.predict())?;
+        let (start, content) = file.finish()?;
+        Ok([start, content.get_ref()].concat())
     }
 }

@@ -63,10 +63,6 @@ impl Layout {
     }
 
     /// The length of a buffer, padding included.
-    pub fn length(&self) -> usize {
-        self.length
-    }
-
     pub fn zeros(&self) -> Array1<f32> {
         aligned_vector(self.length)
     }

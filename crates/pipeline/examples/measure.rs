@@ -15,7 +15,7 @@ use std::time::Instant;
 use anyhow::{Result, bail};
 use fewlabel_data::{Dataset, Store};
 use fewlabel_gmvae::{Likelihood, Objective, Schedule, Settings, Targets, Trainer};
-use fewlabel_pipeline::{FeatureMap, Features, Items, PredictOptions, Project, Values};
+use fewlabel_pipeline::{IMAGE_SEARCH_WIDTH, Items, PredictOptions, Project, glyph_features};
 use ndarray::Array2;
 use serde_json::{Value, json};
 
@@ -30,8 +30,7 @@ fn load(folder: &str) -> Result<Dataset> {
 }
 
 fn stroke_features(images: Array2<u8>, refined: bool) -> Result<Array2<f32>> {
-    let images = Values::Images(images);
-    Ok(FeatureMap::fit(Features::Strokes, refined, &images)?.apply(&images).items)
+    glyph_features(images.view(), images.nrows(), refined)
 }
 
 fn median(mut values: Vec<f64>) -> f64 {
@@ -57,7 +56,7 @@ fn posteriors(folder: &str, file: &str, settings: &Settings, refined: bool) -> R
     let started = Instant::now();
     let items = stroke_features(load(folder)?.images, refined)?;
     let mut trainer =
-        Trainer::new(settings, items.view(), 0)?.with_search_width(FeatureMap::IMAGE_SEARCH_WIDTH);
+        Trainer::new(settings, items.view(), 0)?.with_search_width(IMAGE_SEARCH_WIDTH);
     let steps = trainer.steps_per_epoch();
     let epoch = median_seconds(settings.epochs, || (0..steps).try_for_each(|_| trainer.step()))?;
     let posterior = trainer.model().posterior(items.view(), 3.0);
@@ -97,14 +96,14 @@ fn article(folder: &str, objective: Objective) -> Result<Value> {
 }
 
 fn library(project: &str, labels: &str) -> Result<Value> {
-    let open = median_seconds(3, || Project::open(project.as_ref()))?;
+    let open = median_seconds(3, || Ok(Project::open(project.as_ref())?))?;
     let project = Project::open(project.as_ref())?;
     let labels = project.read_labels(labels.as_ref())?.labels();
     let predict = || Ok(project.predictor(&labels, &PredictOptions::default())?.predict().len());
     Ok(json!({
         "open": open,
         "predict": median_seconds(9, predict)?,
-        "suggest": median_seconds(3, || project.suggest(&labels, &[], 20))?,
+        "suggest": median_seconds(3, || Ok(project.suggest(&labels, &[], 20)?))?,
     }))
 }
 
@@ -131,7 +130,7 @@ fn measure(arguments: &[&str]) -> Result<Value> {
             write_numbers(file, &stroke_features(load(folder)?.images, false)?).map(|()| json!({}))
         }
         ["read", input] => Ok(
-            json!({ "seconds": median_seconds(5, || Items::read(input.as_ref(), &Default::default()))? }),
+            json!({ "seconds": median_seconds(5, || Ok(Items::read(input.as_ref(), &Default::default())?))? }),
         ),
         ["library", project, labels] => library(project, labels),
         _ => bail!("see the top of measure.rs for its arguments"),

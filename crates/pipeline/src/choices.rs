@@ -2,16 +2,17 @@
 
 use std::collections::HashSet;
 use std::fmt;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::{Result, bail, ensure};
 use fewlabel_gmvae::Settings;
-use fewlabel_items::Values;
-use fewlabel_nn::vector::rows;
+use fewlabel_items::{EMBEDDING_WIDTH, Form, Items, ReadOptions};
+use fewlabel_messages::{Error, Progress, Setting, require};
 use serde::{Deserialize, Serialize};
 
-/// From this width on, vectors are compared by direction.
-const EMBEDDING_WIDTH: usize = 48;
+use crate::encoder::{Embedder, Encoded};
+
 const CLUSTERS: usize = 300;
 const MAX_CLUSTERS: usize = 2000;
 const MODELS: usize = 4;
@@ -32,27 +33,59 @@ pub enum Features {
     Pixels,
     /// Vectors, compared by direction.
     Embeddings,
-    /// Vectors, compared by distance.
+    /// Numbers and categories, compared by distance.
     Table,
+    /// Photographs, through a pretrained encoder.
+    Photos,
+    /// Texts, through a pretrained encoder.
+    Text,
 }
 
 impl Features {
-    pub const NAMES: [(&str, Self); 4] = [
+    pub const NAMES: [(&str, Self); 6] = [
         ("strokes", Self::Strokes),
         ("pixels", Self::Pixels),
         ("embeddings", Self::Embeddings),
         ("table", Self::Table),
+        ("photos", Self::Photos),
+        ("text", Self::Text),
     ];
 
-    pub fn needs_images(self) -> bool {
-        matches!(self, Self::Strokes | Self::Pixels)
+    /// What items are read as for them.
+    pub fn form(self) -> Form {
+        match self {
+            Self::Strokes | Self::Pixels => Form::Glyphs,
+            Self::Embeddings => Form::Vectors,
+            Self::Table => Form::Table,
+            Self::Photos => Form::Photos,
+            Self::Text => Form::Texts,
+        }
+    }
+
+    /// Those that `options` ask for, or else those that suit the items.
+    pub(crate) fn choose(items: &Items, options: &FitOptions, has_supplied: bool) -> Result<Self> {
+        let (form, width) = (items.values.form(), items.values.dim().1);
+        let usual = match form {
+            _ if has_supplied => return Ok(Self::Embeddings),
+            Form::Glyphs => Self::Strokes,
+            Form::Photos => Self::Photos,
+            Form::Texts => Self::Text,
+            Form::Vectors if width >= EMBEDDING_WIDTH => Self::Embeddings,
+            Form::Vectors | Form::Table => Self::Table,
+        };
+        let features = options.features.unwrap_or(usual);
+        require!(
+            features.form() == form || (features, form) == (Self::Table, Form::Vectors),
+            Setting::Features => "the features `{features}` do not suit {form}"
+        );
+        Ok(features)
     }
 
     /// Styles of a glyph fall into clusters. Classes of other items follow them less.
     pub(crate) fn cluster_trust(self) -> f32 {
         match self {
             Self::Strokes => 1.0,
-            Self::Pixels | Self::Embeddings => 0.5,
+            Self::Pixels | Self::Embeddings | Self::Photos | Self::Text => 0.5,
             Self::Table => 0.1,
         }
     }
@@ -76,13 +109,43 @@ impl fmt::Display for Features {
 }
 
 /// What is left out is chosen from the data.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct FitOptions {
     pub features: Option<Features>,
     /// Of each model.
     pub clusters: Option<usize>,
     pub epochs: Option<usize>,
     pub seed: u64,
+    /// A pretrained model for photographs or text, by its name on the hub or its folder.
+    #[serde(skip)]
+    pub encoder: Option<String>,
+    /// A table or an array of vectors that were made elsewhere for these items.
+    #[serde(skip)]
+    pub embeddings: Option<PathBuf>,
+}
+
+impl FitOptions {
+    /// The items of `paths`, in the form that these options need.
+    pub fn read(
+        &self,
+        paths: &[impl AsRef<Path>],
+        options: &ReadOptions,
+        progress: &dyn Progress,
+    ) -> Result<Items, Error> {
+        let read =
+            |form| Items::read_all(paths, &ReadOptions { form, ..options.clone() }, progress);
+        let features = self
+            .features
+            .filter(|&features| self.embeddings.is_none() || features != Features::Embeddings);
+        let mut items = read(features.map(Features::form).or(options.form))?;
+        if self.encoder.is_some() && self.features.is_none() && items.values.form() == Form::Glyphs
+        {
+            items = read(Some(Form::Photos))?;
+        }
+        items.notes.drain(..).for_each(|note| progress.note(&note));
+        Ok(items)
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -97,20 +160,19 @@ pub struct Choices {
 }
 
 impl Choices {
-    pub fn new(values: &Values, options: &FitOptions) -> Result<Self> {
-        let (count, width) = values.dim();
-        let has_images = matches!(values, Values::Images(_));
-        let features = options.features.unwrap_or(match width {
-            _ if has_images => Features::Strokes,
-            EMBEDDING_WIDTH.. => Features::Embeddings,
-            _ => Features::Table,
-        });
-        ensure!(
-            features.needs_images() == has_images,
-            "the features `{features}` do not suit {}",
-            if has_images { "images" } else { "vectors" }
-        );
-        let distinct = distinct_items(values, 2 * MAX_CLUSTERS);
+    pub(crate) fn new(
+        Encoded { items, embedder, .. }: &Encoded,
+        features: Features,
+        options: &FitOptions,
+    ) -> Result<Self> {
+        let (count, mut seen) = (items.count(), HashSet::new());
+        let all = items.fingerprints.iter().filter(|&fingerprint| seen.insert(fingerprint));
+        // Supplied vectors may tell apart items that look the same.
+        let distinct = if *embedder == Embedder::Supplied {
+            count
+        } else {
+            all.take(16 * MAX_CLUSTERS).count()
+        };
         ensure!(
             distinct >= 2,
             "a fit needs at least 2 different items, and there are {count} that are all the same"
@@ -164,24 +226,4 @@ impl Choices {
             ..Settings::default()
         }
     }
-}
-
-impl fmt::Display for Choices {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        let Self { features, clusters, epochs, seed, .. } = self;
-        write!(
-            formatter,
-            "--features {features} --clusters {clusters} --epochs {epochs} --seed {seed}"
-        )
-    }
-}
-
-/// It stops counting at `enough`.
-fn distinct_items(values: &Values, enough: usize) -> usize {
-    let all: Box<dyn Iterator<Item = &[u8]>> = match values {
-        Values::Images(pixels) => Box::new(rows(pixels.view())),
-        Values::Vectors(numbers) => Box::new(rows(numbers.view()).map(bytemuck::cast_slice)),
-    };
-    let mut seen = HashSet::new();
-    all.filter(|&item| seen.insert(item)).take(enough).count()
 }

@@ -1,23 +1,40 @@
-//! fewlabel as a library: [`Project::fit`] on unlabelled items, [`Project::suggest`] what to label,
+//! fewlabel as a library: [`Project::fit`] on unlabelled items, [`Labelling::suggest`] what to label,
 //! and [`Predictor::predict`] the rest. `examples/three_steps.rs` shows them together.
+//!
+//! ```text
+//! files -> reader -> items -> encoder -> vectors -> model -> corpus -> labelling -> predictions
+//! ```
 
 mod choices;
-mod feature_map;
-mod learning;
+mod corpus;
+mod encoder;
+mod export;
+mod folder;
+mod labelling;
+mod model;
 mod new_items;
+mod own_labels;
 mod prediction;
 mod predictions_file;
-mod progress;
 mod project;
-mod refitting;
+mod projection;
 mod storage;
+mod strangers;
+mod succession;
 
 pub use choices::{Choices, Features, FitOptions};
-pub use feature_map::{FeatureMap, Mapped};
-pub use fewlabel_decoders::Decoder;
+pub use corpus::{Corpus, Picture, Preview};
+pub use encoder::{Encoded, SuppliedEmbeddings};
+pub use export::{ExportOptions, Exported, embed};
 pub use fewlabel_decoders::audit::Estimate;
+pub use fewlabel_decoders::{Decoder, Guess};
 pub use fewlabel_items::{Batches, Items, LabelsFile, Names, ReadOptions, Values};
+pub use fewlabel_messages::{Error, Note, Progress, Result, Setting, Silent, Task, counted};
+pub use folder::{Added, ProjectFolder};
+pub use labelling::Labelling;
+pub use own_labels::Book;
 pub use prediction::{CONFIDENT, ClassShares, PredictOptions, Predicted, Predictor};
-pub use predictions_file::{PredictionsFile, PredictionsFormat};
-pub use progress::{Progress, Silent, Task};
+pub use predictions_file::PredictionsFile;
 pub use project::Project;
+pub use projection::{IMAGE_SEARCH_WIDTH, glyph_features};
+pub use succession::OnChange;

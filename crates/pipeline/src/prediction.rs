@@ -1,14 +1,19 @@
 //! Labels as text in, predictions as text out, for a project's items or for new ones.
 
 use std::collections::{BTreeSet, HashSet};
+use std::sync::{Arc, OnceLock};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Context;
 use fewlabel_decoders::audit::{Estimate, estimate};
 use fewlabel_decoders::{Beliefs, Decoder, FittedDecoder, Guess, Labels, Prediction, Spread};
-use fewlabel_items::Values;
+use fewlabel_items::{Items, Names, Values};
+use fewlabel_messages::{Progress, Result, Silent, require};
+use fewlabel_nn::cached;
 use fewlabel_nn::vector::argmax_rows;
+use ndarray::ArrayView2;
 
 use crate::Project;
+use crate::encoder::{Encoding, Pretrained, SuppliedEmbeddings};
 
 /// Summaries count an item as named with confidence from here on.
 pub const CONFIDENT: f32 = 0.9;
@@ -30,6 +35,8 @@ pub struct PredictOptions {
     pub class_shares: ClassShares,
     /// Items under this confidence get no label.
     pub min_confidence: f32,
+    /// Where the project's pretrained encoder lies now, if it has moved.
+    pub encoder: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -45,37 +52,38 @@ pub struct Predicted<'a> {
     pub suspect: bool,
 }
 
-/// A project with labels.
-pub struct Predictor<'a> {
-    project: &'a Project,
+/// What a [`Labelling`](crate::Labelling) hands out. A clone shares all that is large.
+#[derive(Clone)]
+pub struct Predictor {
+    project: Project,
+    options: PredictOptions,
+    fitted: Arc<Fitted>,
+}
+
+struct Fitted {
     decoder: Option<FittedDecoder>,
-    min_confidence: f32,
     /// Sorted.
     classes: Vec<String>,
     labels: Labels,
-    spread: Spread<'a>,
+    spread: Spread,
+    /// Of the project's own items.
+    beliefs: OnceLock<Beliefs>,
+    pretrained: OnceLock<Option<Pretrained>>,
 }
 
-impl<'a> Predictor<'a> {
+impl Predictor {
+    /// The rows of `given` ascend.
     pub(crate) fn new(
-        project: &'a Project,
+        project: &Project,
         given: &[(usize, String)],
         options: &PredictOptions,
     ) -> Result<Self> {
-        ensure!(!given.is_empty(), "there are no labels yet");
-        // The order in which labels were written down must not matter.
-        let mut given: Vec<_> = given.iter().collect();
-        given.sort();
-        let rows: Vec<usize> = given.iter().map(|label| label.0).collect();
-        ensure!(
-            rows[rows.len() - 1] < project.pool.items(),
-            "the project has no row {}",
-            rows[rows.len() - 1]
-        );
-        ensure!(rows.is_sorted_by(|a, b| a < b), "a row has two labels");
+        require!(!given.is_empty(), "there are no labels yet");
+        let (pool, rows) =
+            (&project.corpus.pool, Vec::from_iter(given.iter().map(|label| label.0)));
         let classes =
             Vec::from_iter(BTreeSet::from_iter(given.iter().map(|label| label.1.clone())));
-        ensure!(
+        require!(
             classes.len() <= MAX_CLASSES,
             "there are {} different labels, and the limit is {MAX_CLASSES}",
             classes.len()
@@ -99,46 +107,62 @@ impl<'a> Predictor<'a> {
                 Some(classes.iter().map(share).collect::<Result<_>>()?)
             }
         };
-        let spread = Spread::fit(&project.pool, &labels, shares.as_deref());
+        let spread = Spread::fit(pool, &labels, shares.as_deref());
         let decoder = options
             .decoder
-            .map(|decoder| decoder.fit(project.pool.memberships.first_posterior().view(), &labels));
-        Ok(Self {
-            project,
+            .map(|decoder| decoder.fit(pool.memberships.first_posterior().view(), &labels));
+        let fitted = Fitted {
             decoder,
-            min_confidence: options.min_confidence,
             classes,
             labels,
             spread,
-        })
+            beliefs: OnceLock::new(),
+            pretrained: OnceLock::new(),
+        };
+        Ok(Self { project: project.clone(), options: options.clone(), fitted: fitted.into() })
+    }
+
+    pub fn project(&self) -> &Project {
+        &self.project
     }
 
     pub fn classes(&self) -> &[String] {
-        &self.classes
+        &self.fitted.classes
     }
 
-    /// By `spread`, with classes as places in [`classes`](Self::classes).
+    fn beliefs(&self) -> &Beliefs {
+        cached(&self.fitted.beliefs, || self.fitted.spread.label_pool(&self.project.corpus.pool))
+    }
+
+    /// (items, classes). What a row lacks of 1 is the chance of a class without a label. A labelled
+    /// item has what the evidence says, not its label.
+    pub fn probabilities(&self) -> ArrayView2<'_, f32> {
+        self.beliefs().probabilities.view()
+    }
+
+    /// From the probabilities, with classes as places in [`classes`](Self::classes).
     pub fn guesses(&self) -> Vec<Guess> {
-        self.spread.label_pool().guesses()
+        self.beliefs().guesses()
     }
 
     /// The labelled rows that the other labels contradict.
     pub fn suspects(&self) -> impl Iterator<Item = usize> {
-        let labels = self.labels.rows.iter().zip(&self.spread.suspicion);
+        let labels = self.fitted.labels.rows.iter().zip(&self.fitted.spread.suspicion);
         labels.filter(|&(_, &suspicion)| suspicion > Spread::SUSPECT).map(|(&row, _)| row)
     }
 
     /// A prediction for each of the project's items.
     pub fn predict(&self) -> Vec<Predicted<'_>> {
-        let memberships = &self.project.pool.memberships;
+        let (corpus, memberships) = (&self.project.corpus, &self.project.corpus.pool.memberships);
         let decoded = self
+            .fitted
             .decoder
             .as_ref()
             .map(|decoder| decoder.predict(memberships.first_posterior().view()));
-        let place = |row| (memberships.best(row, 0), f32::from(!self.project.is_blank(row)));
-        let mut predicted = self.describe(&self.spread.label_pool(), decoded, place);
-        for (row, class) in self.labels.iter() {
-            let (label, guess) = (Some(self.classes[class].as_str()), predicted[row]);
+        let place = |row| (memberships.best(row, 0), f32::from(!corpus.is_blank(row)));
+        let mut predicted = self.describe(self.beliefs(), decoded, place);
+        for (row, class) in self.fitted.labels.iter() {
+            let (label, guess) = (Some(self.classes()[class].as_str()), predicted[row]);
             let runner_up = if guess.label == label { guess.runner_up } else { guess.label };
             predicted[row] = Predicted {
                 label,
@@ -154,21 +178,60 @@ impl<'a> Predictor<'a> {
 
     /// A prediction for each new item, from its neighbours in the project.
     pub fn predict_new(&self, values: Values) -> Result<Vec<Predicted<'_>>> {
-        let placed = self.project.place(values)?;
-        let beliefs = self.spread.predict(placed.points.view(), &placed.neighbours);
-        let posterior = self.project.pool.memberships.mixed_posterior(&placed.neighbours);
-        let clusters = argmax_rows(posterior.view());
-        let decoded = self.decoder.as_ref().map(|decoder| decoder.predict(posterior.view()));
-        Ok(self.describe(&beliefs, decoded, |item| {
-            (clusters[item] as usize, placed.familiarity[item])
-        }))
+        self.project.supplied_embeddings(None)?;
+        Ok(self.predict_items(values.into(), None, &Silent)?.1)
+    }
+
+    /// The same, with the names of the items that could be read. `supplied` is what
+    /// [`Project::supplied_embeddings`] gives.
+    pub fn predict_items(
+        &self,
+        items: Items,
+        supplied: Option<&mut SuppliedEmbeddings>,
+        progress: &dyn Progress,
+    ) -> Result<(Names, Vec<Predicted<'_>>)> {
+        let (found, own) = (items.values.form(), self.project.corpus.reading.form);
+        require!(items.count() > 0, "there are no items");
+        require!(
+            found == own
+                || items.values.numbers().is_some()
+                    && matches!(own, fewlabel_items::Form::Vectors | fewlabel_items::Form::Table),
+            "the new items are {found}, and the project's are {own}"
+        );
+        if self.fitted.pretrained.get().is_none() {
+            self.fitted
+                .pretrained
+                .set(self.project.pretrained(self.options.encoder.as_deref(), progress)?)
+                .ok();
+        }
+        let vectors = supplied.map(|supplied| supplied.take(&items.names, progress)).transpose()?;
+        let model = self.fitted.pretrained.get().and_then(Option::as_ref);
+        let encoded = Encoding { model, ..Encoding::default() }.run(items, vectors, progress)?;
+        if encoded.items.count() == 0 {
+            return Ok((encoded.items.names, Vec::new()));
+        }
+        let placed = self.project.place(encoded.raw())?;
+        let beliefs = self.fitted.spread.predict(
+            &self.project.corpus.pool,
+            placed.points.view(),
+            &placed.neighbours,
+        );
+        let clusters = argmax_rows(placed.posterior.view());
+        let decoded =
+            self.fitted.decoder.as_ref().map(|decoder| decoder.predict(placed.posterior.view()));
+        Ok((
+            encoded.items.names,
+            self.describe(&beliefs, decoded, |item| {
+                (clusters[item] as usize, placed.familiarity[item])
+            }),
+        ))
     }
 
     /// The accuracy on the unlabelled items, from `audit`: true labels of random ones. An abstention
     /// is wrong. Rows whose label the fit saw do not count, and without any other there is no
     /// estimate.
     pub fn audit(&self, predicted: &[Predicted], audit: &[(usize, String)]) -> Option<Estimate> {
-        let seen: HashSet<_> = self.labels.rows.iter().collect();
+        let seen: HashSet<_> = self.fitted.labels.rows.iter().collect();
         estimate(
             audit
                 .iter()
@@ -185,13 +248,13 @@ impl<'a> Predictor<'a> {
         decoded: Option<Vec<Prediction>>,
         place: impl Fn(usize) -> (usize, f32),
     ) -> Vec<Predicted<'_>> {
-        let name = |class: u32| self.classes[class as usize].as_str();
+        let name = |class: u32| self.classes()[class as usize].as_str();
         let describe = |(item, guess): (usize, Guess)| {
             let class = decoded.as_ref().map_or(Some(guess.class), |decoded| decoded[item]);
             let (cluster, familiarity) = place(item);
             let confidence = familiarity
                 * class.map_or(0.0, |class| beliefs.probabilities[[item, class as usize]]);
-            let class = class.filter(|_| confidence >= self.min_confidence);
+            let class = class.filter(|_| confidence >= self.options.min_confidence);
             Predicted {
                 label: class.map(name),
                 confidence,

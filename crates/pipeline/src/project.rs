@@ -1,171 +1,172 @@
-//! A fitted project: the items' names, their clusters, and the map that new items go through.
+//! A fitted project: the encoder and the model that items go through, and the corpus of its own.
 
-use std::collections::HashSet;
 use std::path::Path;
-use std::sync::OnceLock;
+use std::sync::Arc;
 
-use anyhow::{Result, ensure};
-use fewlabel_decoders::{Chooser, Pool};
-use fewlabel_items::{Items, LabelsFile, Names, ReadOptions, Values};
-use fewlabel_nn::random::{SliceRandom, stream};
-use ndarray::Array2;
+use anyhow::Context;
+use fewlabel_items::{Fingerprint, Form, Items, LabelsFile, Photo, ReadOptions, Register, Values};
+use fewlabel_messages::{Progress, Result};
 
-use crate::feature_map::FeatureMap;
-use crate::learning::learn;
-use crate::new_items::Reference;
-use crate::{Choices, Features, FitOptions, PredictOptions, Predictor, Progress};
+use crate::corpus::{Contents, Corpus, History};
+use crate::encoder::{Embedder, Encoded, Encoder, Known};
+use crate::model::Model;
+use crate::projection::Projection;
+use crate::{Choices, Features, FitOptions};
 
-/// Wider vectors mean nothing to a reader, so a project does not keep them.
-const SHOWN_WIDTH: usize = 256;
-
+/// A clone shares all that is large.
+#[derive(Clone)]
 pub struct Project {
     pub choices: Choices,
-    pub names: Names,
-    /// For a table: the columns of its features, and the one that names its items.
-    pub columns: Vec<String>,
-    pub id_column: Option<String>,
-    /// The items as a person would look at them. Wide vectors have no columns here.
-    pub shown: Values,
-    pub pool: Pool,
-    /// The numbers of an item, as it is read.
-    pub(crate) width: usize,
-    pub(crate) map: FeatureMap,
-    /// See [`Mapped::kept`](crate::feature_map::Mapped::kept).
-    pub(crate) kept: Vec<f32>,
-    pub(crate) reference: OnceLock<Reference>,
+    /// What the fit was told, which holds for a later one too.
+    pub(crate) options: FitOptions,
+    pub(crate) embedder: Embedder,
+    pub(crate) encoder: Arc<Encoder>,
+    pub(crate) model: Arc<Model>,
+    pub(crate) corpus: Arc<Corpus>,
+}
+
+/// What a fit takes over from the one before it.
+#[derive(Default)]
+pub(crate) struct Inheritance {
+    /// See [`Register::former`].
+    pub former: Vec<(usize, Fingerprint)>,
+    pub history: History,
 }
 
 impl Project {
     /// Rises whenever `fit`, `suggest` or `predict` give other results by default.
-    pub const RECIPE: u32 = 2;
+    pub const RECIPE: u32 = 3;
 
     /// Finds the clusters. It sees no label.
     pub fn fit(items: Items, options: &FitOptions, progress: &dyn Progress) -> Result<Self> {
-        let values = checked(items.values)?;
-        let (count, width) = values.dim();
-        ensure!(
-            items.names.count() == count,
-            "there are {} names for {count} items",
-            items.names.count()
-        );
-        let choices = Choices::new(&values, options)?;
-        progress.say(&format!("fitting {count} items with {choices}"));
-        // On other kinds of items, the learnt metric has harmed as often as it helped.
-        let refined = choices.features == Features::Strokes;
-        let map = FeatureMap::fit(choices.features, refined, &values)?;
-        if map.scaling.nrows() > 0 {
+        Self::fit_encoded(Encoded::new(items, options, None, progress)?, options, progress)
+    }
+
+    /// [`fit`](Self::fit), for items whose pretrained encoder has run.
+    pub fn fit_encoded(
+        encoded: Encoded,
+        options: &FitOptions,
+        progress: &dyn Progress,
+    ) -> Result<Self> {
+        Ok(Self::fit_after(encoded, options, Inheritance::default(), progress)?)
+    }
+
+    pub(crate) fn fit_after(
+        encoded: Encoded,
+        options: &FitOptions,
+        inherited: Inheritance,
+        progress: &dyn Progress,
+    ) -> anyhow::Result<Self> {
+        let features =
+            Features::choose(&encoded.items, options, encoded.embedder == Embedder::Supplied)?;
+        let (choices, count) = (Choices::new(&encoded, features, options)?, encoded.items.count());
+        progress.say(&format!(
+            "fitting {count} items: features {features}, clusters {}, epochs {}, seed {}",
+            choices.clusters, choices.epochs, choices.seed
+        ));
+        let encoder = Encoder::fit(features, encoded.raw())?;
+        if matches!(&encoder, Encoder::Vectors(vectors) if !vectors.scales.is_empty()) {
             progress.say("the columns differ widely in scale, so each is scaled by its quartiles");
         }
-        let mapped = map.apply(&values);
-        let blanks = mapped.kept.iter().filter(|&&kept| kept == 0.0).count();
-        if let Some(first) = mapped.kept.iter().position(|&kept| kept == 0.0) {
+        // On other kinds of items, the learnt metric has harmed as often as it helped.
+        let projection = Projection::fit(
+            features,
+            &*encoder,
+            encoded.raw(),
+            count,
+            features == Features::Strokes,
+        )?;
+        progress.check_cancelled()?;
+        let projected = projection.apply(&*encoder, encoded.raw());
+        let Encoded { mut items, embedder, embeddings, thumbnails } = encoded;
+        let mut blanks = (0..count).filter(|&row| projected.explained_norm[row] == 0.0).peekable();
+        if let Some(&first) = blanks.peek() {
             progress.say(&format!(
-                "blank items, which get no confidence: {blanks}, such as `{}`",
+                "blank items, which get no confidence: {}, such as `{}`",
+                blanks.count(),
                 items.names.of(first)
             ));
         }
-        let shown = match values {
-            Values::Vectors(_) if width > SHOWN_WIDTH => Values::Vectors(Array2::zeros((count, 0))),
-            values => values,
+        let originals = Vec::from_iter(items.inputs.iter_mut().map(|input| input.original.take()));
+        items.reading.form = items.values.form();
+        let values = match items.values {
+            Values::Vectors(_)
+                if !originals.is_empty() && originals.iter().all(Option::is_some) =>
+            {
+                None
+            }
+            Values::Photos(_) => Some(Values::Photos(
+                items.fingerprints.iter().copied().map(Photo::encoded).collect(),
+            )),
+            values => Some(values),
         };
-        let pool = learn(mapped.items, map.search_width(), &choices, progress)?;
+        let (model, pool) = Model::learn(projection, projected.points, &choices, progress)?;
+        let id_column = items.reading.id_column.clone();
+        let corpus = Corpus {
+            register: Register {
+                names: items.names,
+                fingerprints: items.fingerprints,
+                former: inherited.former,
+                id_column,
+            },
+            reading: items.reading,
+            inputs: items.inputs,
+            history: History { input_labels: items.labels, ..inherited.history },
+            contents: Contents {
+                values: values.into(),
+                embeddings: embeddings.into(),
+                thumbnails: thumbnails.into(),
+                originals: originals.into(),
+            },
+            pool,
+            explained_norm: projected.explained_norm,
+            derived: Default::default(),
+        };
         Ok(Self {
             choices,
-            names: items.names,
-            columns: items.columns,
-            id_column: items.id_column,
-            shown,
-            pool,
-            width,
-            map,
-            kept: mapped.kept,
-            reference: OnceLock::new(),
+            options: options.clone(),
+            embedder,
+            encoder: encoder.into(),
+            model: model.into(),
+            corpus: corpus.into(),
         })
     }
 
+    pub fn corpus(&self) -> &Corpus {
+        &self.corpus
+    }
+
+    /// The same for projects whose rows have the same names and contents, and for no others.
+    pub fn id(&self) -> Fingerprint {
+        let Register { names, fingerprints, .. } = &self.corpus.register;
+        let names = String::from_iter(names.iter().map(|name| format!("{name}\0")));
+        Fingerprint::of_parts(&[
+            names.as_bytes(),
+            &Fingerprint::of_all(fingerprints).0.to_le_bytes(),
+        ])
+    }
+
     pub fn read_labels(&self, path: &Path) -> Result<LabelsFile> {
-        LabelsFile::read(path, &self.names, self.id_column.as_deref())
-    }
-
-    /// `labels` are (row, label) pairs, one for a row at most.
-    pub fn predictor(
-        &self,
-        labels: &[(usize, String)],
-        options: &PredictOptions,
-    ) -> Result<Predictor<'_>> {
-        Predictor::new(self, labels, options)
-    }
-
-    /// Up to `count` rows to label next, the most useful first. None is among `labels` or `skipped`.
-    pub fn suggest(
-        &self,
-        labels: &[(usize, String)],
-        skipped: &[usize],
-        count: usize,
-    ) -> Result<Vec<usize>> {
-        let guesses = (!labels.is_empty())
-            .then(|| self.predictor(labels, &PredictOptions::default()))
-            .transpose()?
-            .map(|predictor| predictor.guesses());
-        let asked: Vec<usize> = labels.iter().map(|label| label.0).collect();
-        let skipped: HashSet<usize> = skipped.iter().copied().collect();
-        let is_barred = |row| skipped.contains(&row) || self.is_blank(row);
-        let generator = &mut stream(&[self.choices.seed, asked.len() as u64]);
-        Ok(Chooser::new(&self.pool).choose(&asked, guesses.as_deref(), is_barred, count, generator))
-    }
-
-    /// Up to `count` random rows for an audit, none of them in `taken`.
-    pub fn suggest_audit(&self, taken: &[usize], count: usize) -> Vec<usize> {
-        let taken: HashSet<usize> = taken.iter().copied().collect();
-        let mut rows = Vec::from_iter(0..self.pool.items());
-        rows.shuffle(&mut stream(&[self.choices.seed]));
-        rows.into_iter()
-            .filter(|&row| !taken.contains(&row) && !self.is_blank(row))
-            .take(count)
-            .collect()
-    }
-
-    pub fn is_blank(&self, row: usize) -> bool {
-        self.kept[row] == 0.0
+        Ok(LabelsFile::read(path, &self.corpus.register, None)?)
     }
 
     /// The options under which new items are read as the project's own were.
     pub fn read_options(&self) -> ReadOptions {
-        ReadOptions {
-            id_column: self.id_column.clone().filter(|_| !self.columns.is_empty()),
-            only_columns: self.columns.clone(),
-            as_images: self.choices.features.needs_images(),
-            ..ReadOptions::default()
-        }
+        ReadOptions { like: Some(self.corpus.reading.clone()), ..ReadOptions::default() }
     }
-}
 
-/// Callers of the library may pass any array: this gives one with contiguous rows of finite numbers.
-pub(crate) fn checked(values: Values) -> Result<Values> {
-    fn by_rows<T: Clone>(array: Array2<T>) -> Array2<T> {
-        if array.is_standard_layout() { array } else { array.as_standard_layout().into_owned() }
+    /// The embeddings and the thumbnails that another fit need not make again.
+    pub(crate) fn known(&self) -> anyhow::Result<Option<Known<'_>>> {
+        let identity =
+            if let Embedder::Pretrained(identity) = &self.embedder { Some(identity) } else { None };
+        if identity.is_none() && self.corpus.reading.form != Form::Photos {
+            return Ok(None);
+        }
+        let contents = &self.corpus.contents;
+        Ok(Some(Known {
+            values: contents.values.get()?.as_ref().context("the project is damaged")?,
+            embeddings: identity.zip(contents.embeddings.get()?.as_ref()),
+            thumbnails: contents.thumbnails.get()?,
+        }))
     }
-    let (count, width) = values.dim();
-    ensure!(count > 0 && width > 0, "there are no items");
-    Ok(match values {
-        Values::Images(pixels) => {
-            ensure!(
-                width == fewlabel_items::SIDE.pow(2),
-                "an image has {width} pixels, not 28 x 28"
-            );
-            Values::Images(by_rows(pixels))
-        }
-        Values::Vectors(numbers) => {
-            let bad = numbers
-                .rows()
-                .into_iter()
-                .position(|row| !row.fold(true, |all, number| all & (number.abs() < 1e18)));
-            ensure!(
-                bad.is_none(),
-                "item {} (from 0) has a number that is not finite, or is over 1e18",
-                bad.unwrap_or(0)
-            );
-            Values::Vectors(by_rows(numbers))
-        }
-    })
 }

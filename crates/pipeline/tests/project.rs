@@ -4,7 +4,9 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use fewlabel_nn::random::{fill_normal, stream};
-use fewlabel_pipeline::{FitOptions, PredictOptions, Predicted, Project, Silent, Values};
+use fewlabel_pipeline::{
+    FitOptions, Items, OnChange, PredictOptions, Predicted, Project, ProjectFolder, Silent, Values,
+};
 use ndarray::Array2;
 
 const ITEMS: usize = 600;
@@ -181,4 +183,103 @@ fn a_project_of_format_1_opens_and_a_later_or_cut_one_is_refused() {
         std::fs::write(folder.path().join("project.safetensors"), changed).unwrap();
         assert!(format!("{:#}", Project::open(folder.path()).err().unwrap()).contains(cause));
     }
+}
+
+/// The fixture was fitted on `tests/fixtures/project-3/table.csv`, and its labels came from there.
+#[test]
+fn a_project_of_format_3_opens_with_its_rows_and_its_labels() {
+    let fixture = Path::new("tests/fixtures/project-3");
+    let project = Project::open(fixture).unwrap();
+    let labels = project.read_labels(&fixture.join("labels.csv")).unwrap().labels();
+    let predictor = project.predictor(&labels, &PredictOptions::default()).unwrap();
+    let items = Items::read(&fixture.join("table.csv"), &project.read_options()).unwrap();
+    assert_eq!(items.fingerprints, project.corpus().register.fingerprints);
+    for predicted in [predictor.predict(), predictor.predict_items(items, None, &Silent).unwrap().1]
+    {
+        assert!(
+            predicted
+                .iter()
+                .enumerate()
+                .all(|(row, found)| found.label == Some(["small", "large"][row % 2]))
+        );
+    }
+    assert_eq!(project.corpus().previews(&[1]).unwrap()[0].cells[1].1.to_string(), "01067");
+}
+
+#[test]
+fn a_second_fit_knows_an_older_projects_items_by_their_points() {
+    let (root, options) =
+        (tempfile::tempdir().unwrap(), FitOptions { epochs: Some(1), ..FitOptions::default() });
+    let folder = ProjectFolder(root.path().into());
+    std::fs::copy("tests/fixtures/project-2/project.safetensors", Project::file_in(root.path()))
+        .unwrap();
+    std::fs::write(folder.labels_file(), "item,label\n1,cross\n").unwrap();
+    let reversed = || Values::Images(bars(24).slice_move(ndarray::s![..;-1, ..])).into();
+    assert!(folder.fit(reversed(), &options, OnChange::Refuse, &Silent).is_err());
+    let project = folder.fit(reversed(), &options, OnChange::Replace, &Silent).unwrap();
+    assert_eq!(
+        project.read_labels(&folder.labels_file()).unwrap().labels(),
+        [(22, "cross".to_owned())]
+    );
+}
+
+#[test]
+fn doubling_the_labels_never_costs_accuracy() {
+    const COUNT: usize = 20_000;
+    // The classes cut through one cloud, so the clusters alone cannot give them.
+    let mut points = Array2::zeros((COUNT, 8));
+    fill_normal(points.as_slice_mut().unwrap(), &mut stream(&[0]));
+    let truth = Vec::from_iter(
+        points
+            .rows()
+            .into_iter()
+            .map(|x| ((x[0] * x[1] > 0.0) as u8 + 2 * (x[2] + x[3] > 0.0) as u8).to_string()),
+    );
+    let options = FitOptions { epochs: Some(2), clusters: Some(50), ..FitOptions::default() };
+    let project = Project::fit(Values::Vectors(points).into(), &options, &Silent).unwrap();
+    let scores = [1000, 2000, 4000, 8000, 16_000].map(|count| {
+        let labels = Vec::from_iter(truth[..count].iter().cloned().enumerate());
+        let predictor = project.predictor(&labels, &PredictOptions::default()).unwrap();
+        let tested = predictor.predict().into_iter().zip(&truth).skip(16_000);
+        tested.filter(|(found, class)| found.label == Some(class)).count() as f64 / 4000.0
+    });
+    assert!(
+        scores.is_sorted_by(|a, b| b + 0.003 >= *a) && scores[4] > scores[0] + 0.02,
+        "{scores:?}"
+    );
+}
+
+#[test]
+fn suggestions_go_first_to_added_items_of_a_new_class() {
+    let root = tempfile::tempdir().unwrap();
+    let save = |name: &str, rows: &[usize]| {
+        let points = clouds(2 * ITEMS, 8, 0);
+        let line = |&row: &usize| {
+            Vec::from_iter(points.row(row).iter().map(f32::to_string)).join(",") + "\n"
+        };
+        std::fs::write(root.path().join(name), String::from_iter(rows.iter().map(line)))
+            .map(|()| root.path().join(name))
+            .unwrap()
+    };
+    let (old, new) = (
+        Vec::from_iter((0..ITEMS).filter(|&row| class(row) != 3)),
+        Vec::from_iter(ITEMS..ITEMS + 300),
+    );
+    let (folder, options) = (
+        ProjectFolder(root.path().join("p")),
+        FitOptions { epochs: Some(20), ..FitOptions::default() },
+    );
+    folder
+        .fit(
+            Items::read(&save("old.csv", &old), &Default::default()).unwrap(),
+            &options,
+            OnChange::Refuse,
+            &Silent,
+        )
+        .unwrap();
+    let added =
+        folder.add(&[save("new.csv", &new)], &Default::default(), &options, &Silent).unwrap();
+    let labels = Vec::from_iter((0..60).map(|row| (row, class(old[row]).to_string())));
+    let first = added.project.suggest(&labels, &[], 3).unwrap()[0];
+    assert!(added.rows.contains(&first) && class(new[first - old.len()]) == 3);
 }

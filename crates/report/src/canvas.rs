@@ -1,9 +1,10 @@
 //! A surface to draw on in layout units, as a PNG or an SVG.
 
-use std::io::Cursor;
 use std::sync::LazyLock;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Result, anyhow};
+use image::RgbImage;
+use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use plotters::coord::Shift;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
@@ -51,7 +52,7 @@ pub(crate) fn text_width(text: &str) -> f64 {
     FONT.box_size(text).map_or(0.0, |(width, _)| f64::from(width) / ZOOM)
 }
 
-fn pixel((x, y): Point) -> (i32, i32) {
+pub(crate) fn pixel((x, y): Point) -> (i32, i32) {
     ((x * ZOOM).round() as i32, (y * ZOOM).round() as i32)
 }
 
@@ -115,20 +116,18 @@ fn pixel_size(drawing: &dyn Drawing) -> (u32, u32) {
     (width as u32, height as u32)
 }
 
-pub(crate) fn png(drawing: &dyn Drawing) -> Result<Vec<u8>> {
-    use image::codecs::png::{CompressionType, FilterType, PngEncoder};
+pub(crate) fn bitmap(drawing: &dyn Drawing) -> Result<RgbImage> {
     let (width, height) = pixel_size(drawing);
-    let mut pixels = vec![0; 3 * width as usize * height as usize];
-    paint(drawing, BitMapBackend::with_buffer(&mut pixels, (width, height)))?;
+    let mut image = RgbImage::new(width, height);
+    paint(drawing, BitMapBackend::with_buffer(&mut image, (width, height)))?;
+    Ok(image)
+}
+
+pub(crate) fn png(drawing: &dyn Drawing) -> Result<Vec<u8>> {
     let mut file = Vec::new();
-    let encoder = PngEncoder::new_with_quality(
-        Cursor::new(&mut file),
-        CompressionType::Default,
-        FilterType::NoFilter,
-    );
-    image::RgbImage::from_raw(width, height, pixels)
-        .context("a whole image")?
-        .write_with_encoder(encoder)?;
+    let encoder =
+        PngEncoder::new_with_quality(&mut file, CompressionType::Default, FilterType::NoFilter);
+    bitmap(drawing)?.write_with_encoder(encoder)?;
     Ok(file)
 }
 

@@ -4,20 +4,24 @@ mod accuracy;
 mod axis;
 mod canvas;
 mod chart;
+mod contact;
 mod grids;
 mod markdown;
 mod model_figures;
+mod page_file;
 mod sheet;
 mod trust;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use fewlabel_files::write_atomically;
-use fewlabel_tables::{About, Picture, Tables};
+use fewlabel_tables::{About, Tables};
 
 use crate::canvas::Drawing;
+pub use crate::contact::{image_sheet, text_sheet};
 pub use crate::grids::{Grid, grids};
+pub use crate::page_file::check_folder;
 
 /// A drawing with its place in the report.
 struct Figure {
@@ -27,8 +31,8 @@ struct Figure {
     drawing: Box<dyn Drawing>,
 }
 
-/// Writes `README.md` and its figures into `folder`.
-pub fn write(folder: &Path, tables: &Tables, about: &About) -> Result<()> {
+/// Writes `README.md` and its figures into `folder`. Returns where an edited one has gone.
+pub fn write(folder: &Path, tables: &Tables, about: &About) -> Result<Option<PathBuf>> {
     fewlabel_files::create_folder(&folder.join("figures"))?;
     let mut charts = accuracy::figures(tables, about);
     charts.extend(trust::figures(tables));
@@ -44,29 +48,7 @@ pub fn write(folder: &Path, tables: &Tables, about: &About) -> Result<()> {
             canvas::svg(&*figure.drawing)?.as_bytes(),
         )?;
     }
-    write_atomically(
-        &folder.join("README.md"),
-        markdown::report(tables, about, &charts, &model_figures).as_bytes(),
-    )
-}
-
-/// A PNG of single images with their captions, in reading order.
-pub fn contact_sheet(pictures: Vec<Picture>) -> Result<Vec<u8>> {
-    const CAPTION_LETTERS: usize = 24;
-    let shorten = |mut picture: Picture| {
-        // The end of a path tells most.
-        if let Some((start, _)) =
-            picture.caption.char_indices().nth_back(CAPTION_LETTERS - 1).filter(|found| found.0 > 0)
-        {
-            picture.caption.replace_range(..start, "…");
-        }
-        picture
-    };
-    canvas::png(&sheet::Sheet {
-        strips: pictures.into_iter().map(shorten).collect(),
-        columns: 10,
-        image_width: 56.0,
-    })
+    page_file::replace(folder, &markdown::report(tables, about, &charts, &model_figures))
 }
 
 /// Each value once, in the order of first appearance.

@@ -2,6 +2,7 @@
 
 use fewlabel_tables::{About, Tables};
 
+use crate::page_file::SIGNATURE;
 use crate::{Figure, Grid, distinct, grids, thousands};
 
 pub(crate) fn report(
@@ -14,7 +15,7 @@ pub(crate) fn report(
         format!("# {}", plain(&about.experiment)),
         plain(&about.description),
         format!(
-            "fewlabel {} wrote this page from the parquet tables beside it. Data: {}, {} images. Processor: {}.",
+            "fewlabel {} {SIGNATURE}. Data: {}, {} images. Processor: {}.",
             about.version,
             plain(&about.dataset),
             thousands(about.n_items),

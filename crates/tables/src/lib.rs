@@ -1,5 +1,6 @@
 //! The results of an experiment: their row types, and a folder with a parquet file for each.
 
+mod fields;
 mod file;
 mod rows;
 
@@ -8,7 +9,7 @@ use std::path::Path;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-pub use file::{About, TableWriter, holds_predictions, read_about};
+pub use file::{About, read_about};
 pub use rows::*;
 
 macro_rules! tables {

@@ -1,6 +1,10 @@
 //! One type for each table. `docs/tables.md` describes them for users.
 
+use anyhow::Result;
+use polars::prelude::DataFrame;
 use serde::{Deserialize, Serialize};
+
+use crate::fields::{Row, from_column, to_column};
 
 macro_rules! rows {
     ($($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $kind:ty),* $(,)? })*) => {$(
@@ -8,6 +12,19 @@ macro_rules! rows {
         #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
         pub struct $name {
             $($(#[$field_doc])* pub $field: $kind),*
+        }
+
+        impl Row for $name {
+            fn to_frame(rows: &[Self]) -> Result<DataFrame> {
+                let columns = vec![$(to_column(stringify!($field), rows.iter().map(|row| &row.$field))?),*];
+                Ok(DataFrame::new(rows.len(), columns)?)
+            }
+
+            fn from_frame(frame: &DataFrame) -> Result<Vec<Self>> {
+                let mut rows = vec![Self::default(); frame.height()];
+                $(from_column(frame, stringify!($field), rows.iter_mut().map(|row| &mut row.$field))?;)*
+                Ok(rows)
+            }
         }
     )*};
 }
@@ -177,17 +194,6 @@ rows! {
         /// For this bin and all above it.
         share_from_here: f64,
         accuracy_from_here: f64,
-    }
-
-    /// A row of what `predict` writes.
-    ItemPrediction {
-        item: String,
-        label: Option<String>,
-        confidence: f32,
-        cluster: usize,
-        runner_up: Option<String>,
-        given: bool,
-        suspect: bool,
     }
 
     Claim {

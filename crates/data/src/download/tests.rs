@@ -79,7 +79,14 @@ fn archive(_request: &str) -> Vec<u8> {
 
 #[test]
 fn a_folder_or_an_archive_is_fetched_checked_and_set_upright() {
-    for mirror in [serve(0, |request| gzip(content(request))), serve(0, archive) + "/gzip.zip"] {
+    let (folder, archive) = (serve(0, |request| gzip(content(request))), serve(0, archive));
+    let ends = [
+        (&folder, ""),
+        (&folder, "/?key=1"),
+        (&archive, "/a.zip"),
+        (&archive, "/a.ZIP?download=1"),
+    ];
+    for mirror in ends.map(|(address, end)| format!("{address}{end}")) {
         let (dataset, files, heard) = load(mirror);
         let dataset = dataset.unwrap();
         assert_eq!(
