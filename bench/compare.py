@@ -19,13 +19,14 @@ from commands import commands, scale
 from encoders import encoders
 from fidelity import fidelity
 from harness import LETTERS, ROOT, THREADS
+from labels import additions, many_labels
 from matplotlib.figure import Figure
 from models import article, default
 from reading import reading
 
 OUT = ROOT / "results" / "bench"
 ORDER = encoders, fidelity, default, article, baselines, reading, commands, scale
-PARTS = {part.__name__: part for part in ORDER}
+PARTS = {part.__name__: part for part in (*ORDER, many_labels, additions)}
 TEXTS = ("part", "work", "unit", "peer", "machine")
 NUMBERS = ("ours", "theirs", "ratio", "our_accuracy", "their_accuracy", "our_megabytes")
 SCHEMA = pl.Schema({**dict.fromkeys(TEXTS, pl.String()), **dict.fromkeys(NUMBERS, pl.Float64())})
@@ -54,6 +55,8 @@ def cells(row: dict) -> list[str]:
             return ""
         if unit == "cosine":
             return f"{value:.6f}"
+        if unit in ("%", "points"):
+            return f"{value:.2f} {unit}"
         return f"{factor * value:{',.0f' if factor * value >= 99.95 else '#.3g'}} {unit}".strip()
 
     accuracies = [figure(name, factor=100) for name in ("our_accuracy", "their_accuracy")]

@@ -1,10 +1,12 @@
 """`fewlabel embed` beside PyTorch and ONNX Runtime, from files to vectors.
 
-Our time is the whole command's. The peers' leaves out starting Python and loading the model.
+Our time is the whole command's. The peers' includes loading the model, but not starting Python
+and importing them.
 """
 
 import shutil
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -43,22 +45,27 @@ def photo_model_in_8_bits(scratch: Path) -> Path:
     return quick
 
 
-def peers(model: str, onnx: str | Path) -> dict[str, Forward]:
+Peers = dict[str, Callable[[], Forward]]
+
+
+def peers(model: str, onnx: str | Path) -> Peers:
     return {
-        "PyTorch, 32 bits": in_pytorch(model),
-        "PyTorch, bf16": in_pytorch(model, torch.bfloat16),
-        "ONNX Runtime, 8 bits": in_onnx_runtime(onnx),
+        "PyTorch, 32 bits": lambda: in_pytorch(model),
+        "PyTorch, bf16": lambda: in_pytorch(model, torch.bfloat16),
+        "ONNX Runtime, 8 bits": lambda: in_onnx_runtime(onnx),
     }
 
 
 def race(
-    work: str, unit: str, source: Path, items: list, embed: Callable, others: dict[str, Forward]
+    work: str, unit: str, source: Path, items: list, embed: Callable, others: Peers
 ) -> Iterator[Row]:
     own = run(FEWLABEL, "embed", source, "-o", source.with_suffix(".parquet"))
-    for peer, forward in others.items():
+    for peer, load in others.items():
         some = items[:: BF16_STEP if "bf16" in peer else 1]
-        embed(forward, some[:2])
-        rate = len(some) / timed(lambda: embed(forward, some))[1]  # noqa: B023
+        embed(load(), some[:2])
+        forward, loading = timed(load)
+        encoding = timed(partial(embed, forward, some))[1] * len(items) / len(some)
+        rate = len(items) / (loading + encoding)
         yield Row(work, unit, len(items) / own.seconds, peer, rate, our_megabytes=own.megabytes)
 
 

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 import torch
 from harness import THREADS
+from huggingface_hub import hf_hub_download
 from PIL import Image, ImageOps
 from transformers import AutoModel, AutoTokenizer
 
@@ -21,8 +23,18 @@ MEAN, DEVIATION = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0
 Forward = Callable[[dict[str, np.ndarray]], np.ndarray]
 
 
+@cache
+def on_disk(name: str | Path) -> str | Path:
+    """So that no timed run waits for the hub."""
+    files = ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"]
+    if isinstance(name, Path):
+        return name
+    paths = [hf_hub_download(name, file) for file in files[: 2 if name == PHOTO_MODEL else 4]]
+    return Path(paths[0]).parent
+
+
 def in_pytorch(name: str | Path, dtype: torch.dtype = torch.float32) -> Forward:
-    model = AutoModel.from_pretrained(name).eval().to(dtype)
+    model = AutoModel.from_pretrained(on_disk(name)).eval().to(dtype)
 
     @torch.inference_mode()
     def forward(inputs: dict[str, np.ndarray]) -> np.ndarray:
@@ -67,7 +79,7 @@ def embed_texts(
     forward: Forward, name: str | Path, texts: list[str], most: int = MOST_TOKENS, pooling: str = ""
 ) -> np.ndarray:
     """Batches hold texts of like length, and about a thousand tokens."""
-    tokenizer = AutoTokenizer.from_pretrained(name)
+    tokenizer = AutoTokenizer.from_pretrained(on_disk(name))
     tokens = tokenizer(texts, truncation=True, max_length=most).input_ids
     order, vectors = sorted(range(len(texts)), key=lambda row: -len(tokens[row])), {}
     while order:

@@ -6,8 +6,13 @@ macro_rules! embedded {
 
 pub const EMBEDDED: &[(&str, &str)] = embedded!(
     "ablation",
+    "adults",
+    "ag-news",
     "article",
     "article-small",
+    "banking77",
+    "banking77-test",
+    "cifar25",
     "clusters",
     "digits",
     "emnist-letters",
@@ -15,5 +20,10 @@ pub const EMBEDDED: &[(&str, &str)] = embedded!(
     "fashion-mnist",
     "few-labels",
     "few-labels-english",
-    "mnist"
+    "flowers",
+    "german-news",
+    "hwu64",
+    "mnist",
+    "penguins",
+    "solar-cells"
 );

@@ -1,16 +1,14 @@
 """The labelling page in headless Chromium. Needs a release build, and chromium on PATH."""
 
-import os
 import shutil
 import subprocess
 from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import BINARY
 from playwright.sync_api import expect, sync_playwright
 
-TARGET = Path(os.environ.get("CARGO_TARGET_DIR", Path(__file__).parent.parent / "target"))
-BINARY = TARGET / "release" / "fewlabel"
 MARKUP = "<img src=x onerror=alert(1)>"
 
 

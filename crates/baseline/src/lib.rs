@@ -29,6 +29,17 @@ pub trait Prepared: Send + Sync {
     /// `labels` refers to rows of the pool. It has at least one label, and may lack classes.
     fn fit(&self, labels: &Labels, seed: u64) -> Result<Box<dyn Fitted + '_>>;
 
+    /// For a method that picks its own labels: up to `count` rows to label next, for all of which
+    /// `is_open` holds. `labels` has the answers so far, and is empty at first.
+    fn choose(
+        &self,
+        _labels: &Labels,
+        _is_open: &dyn Fn(usize) -> bool,
+        _count: usize,
+    ) -> Result<Vec<usize>> {
+        anyhow::bail!("it does not choose labels, so it takes no `chosen_budgets`")
+    }
+
     /// For a method that clusters the pool, the number of clusters.
     fn clusters(&self) -> Option<usize> {
         None

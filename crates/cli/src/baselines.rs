@@ -4,6 +4,7 @@ pub const METHODS: &[fewlabel_baseline::Method] = &[
     fewlabel_baseline_boosting::METHOD,
     fewlabel_baseline_forest::METHOD,
     fewlabel_baseline_graph::METHOD,
+    fewlabel_baseline_herding::METHOD,
     fewlabel_baseline_kmeans::METHOD,
     fewlabel_baseline_logistic::METHOD,
     fewlabel_baseline_mixture::METHOD,

@@ -7,6 +7,7 @@ use fewlabel_pipeline::counted;
 
 use crate::inputs::Inputs;
 use crate::progress::Terminal;
+use crate::sets::Sets;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -15,11 +16,13 @@ pub struct Arguments {
     output: PathBuf,
     #[command(flatten)]
     inputs: Inputs,
+    #[command(flatten)]
+    sets: Sets,
 }
 
-pub fn run(Arguments { output, inputs }: Arguments) -> Result<String> {
+pub fn run(Arguments { output, inputs, sets }: Arguments) -> Result<String> {
     let (terminal, options) = (Terminal::default(), inputs.fit_options());
-    let items = options.read(&inputs.paths, &inputs.read_options(), &terminal)?;
+    let items = sets.items(&inputs, &terminal)?;
     let count = fewlabel_pipeline::embed(items, &options, &output, &terminal)
         .with_context(|| format!("cannot embed {}", inputs.title()))?;
     Ok(format!("{} has {}.\n", output.display(), counted(count, "vector")))

@@ -8,6 +8,7 @@ use fewlabel_pipeline::{FitOptions, OnChange, ProjectFolder};
 use crate::hints::quoted;
 use crate::inputs::Inputs;
 use crate::progress::Terminal;
+use crate::sets::Sets;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -31,10 +32,12 @@ pub struct Arguments {
     seed: u64,
     #[command(flatten)]
     inputs: Inputs,
+    #[command(flatten)]
+    sets: Sets,
 }
 
 pub fn run(
-    Arguments { output, replace, same_items, clusters, epochs, seed, inputs }: Arguments,
+    Arguments { output, replace, same_items, clusters, epochs, seed, inputs, sets }: Arguments,
 ) -> Result<String> {
     let (terminal, folder) = (Terminal::default(), ProjectFolder(output));
     let options = FitOptions { clusters, epochs, seed, ..inputs.fit_options() };
@@ -43,7 +46,7 @@ pub fn run(
         (_, true) => OnChange::SameItems,
         _ => OnChange::Refuse,
     };
-    let items = options.read(&inputs.paths, &inputs.read_options(), &terminal)?;
+    let items = sets.items(&inputs, &terminal)?;
     let is_labelled = items.labels.len() == items.count();
     folder
         .fit(items, &options, on_change, &terminal)

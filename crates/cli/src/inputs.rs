@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
+use clap::parser::ValueSource;
 use fewlabel_items::{ColumnOptions, DayOrder, Form, Notation, Role};
 use fewlabel_pipeline::{Features, FitOptions, ReadOptions};
 
@@ -47,7 +48,7 @@ pub struct Vectors {
 /// All that a first reading of some items can be told.
 #[derive(clap::Args)]
 pub struct Inputs {
-    /// Folders of images or texts, or CSV, TSV, Excel, parquet, JSON Lines, text, npy, npz or IDX files
+    /// Folders of images or texts, or CSV, TSV, Excel, parquet, JSON Lines, text, npy, npz or IDX files; or a named set, such as digits
     #[arg(required = true, value_name = "INPUT")]
     pub paths: Vec<PathBuf>,
     /// photos, text, table, embeddings, or for glyphs strokes or pixels [default: from the data]
@@ -137,6 +138,46 @@ impl Vectors {
 }
 
 impl Inputs {
+    fn command() -> clap::Command {
+        <Self as clap::Args>::augment_args(clap::Command::new("fit")).no_binary_name(true)
+    }
+
+    /// From `flags` as the command line has them.
+    pub fn parse(paths: &[PathBuf], flags: &[String]) -> Result<Self> {
+        let words = flags
+            .iter()
+            .map(std::ffi::OsStr::new)
+            .chain(["--".as_ref()])
+            .chain(paths.iter().map(|path| path.as_os_str()));
+        let inputs = Self::command()
+            .try_get_matches_from(words)
+            .and_then(|matches| <Self as clap::FromArgMatches>::from_arg_matches(&matches));
+        inputs.context("in the experiment's `options`")
+    }
+
+    /// Those in `matches` that say how to read the inputs, as [`parse`](Self::parse) takes them.
+    pub fn flags(matches: &clap::ArgMatches) -> Vec<String> {
+        let mut flags = Vec::new();
+        for flag in Self::command().get_arguments() {
+            let id = flag.get_id().as_str();
+            let Some(long) = flag
+                .get_long()
+                .filter(|_| matches.value_source(id) == Some(ValueSource::CommandLine))
+            else {
+                continue;
+            };
+            let spelt = |value: &std::ffi::OsStr| {
+                if flag.get_action().takes_values() {
+                    format!("--{long}={}", value.display())
+                } else {
+                    format!("--{long}")
+                }
+            };
+            flags.extend(matches.get_raw(id).into_iter().flatten().map(spelt));
+        }
+        flags
+    }
+
     pub fn fit_options(&self) -> FitOptions {
         FitOptions { features: self.features, ..self.vectors.options() }
     }

@@ -3,6 +3,7 @@
 mod add;
 mod baselines;
 mod embed;
+mod evaluate;
 mod export;
 mod fit;
 mod hints;
@@ -12,6 +13,7 @@ mod labelled;
 mod predict;
 mod progress;
 mod reproduce;
+mod sets;
 mod show;
 mod slurm;
 mod suggest;
@@ -47,7 +49,7 @@ enum Command {
     Suggest(suggest::Arguments),
     /// Label all items of a project, or new ones, from a few labels
     Predict(predict::Arguments),
-    /// Label the items of a project in the browser
+    /// Label items in the browser: those of a project, or of an input that is fitted first
     Label(label::Arguments),
     /// Write the labelled data set: your own table with the predictions, or a folder for each class
     Export(export::Arguments),
@@ -55,6 +57,8 @@ enum Command {
     Add(add::Arguments),
     /// Write the vectors of photographs, texts or other items
     Embed(embed::Arguments),
+    /// Find how many labels your labelled data would need, and whether a baseline does as well
+    Evaluate(evaluate::Arguments),
     /// Run an experiment, and write its tables, charts and report. A rerun skips what is done
     Reproduce(reproduce::Arguments),
     /// Print the summary tables of an experiment's results
@@ -74,10 +78,11 @@ fn run(Arguments { command, threads }: Arguments) -> Result<()> {
         Command::Suggest(arguments) => rayon::scope(|_| suggest::run(arguments)),
         Command::Export(arguments) => rayon::scope(|_| export::run(arguments)),
         Command::Add(arguments) => rayon::scope(|_| add::run(arguments)),
+        Command::Evaluate(arguments) => rayon::scope(|_| evaluate::run(arguments)),
         Command::Embed(arguments) => rayon::scope(|_| embed::run(arguments)),
         Command::Predict(arguments) => rayon::scope(|_| predict::run(&arguments)),
         // It waits most of the time, so it must not hold a thread of the pool.
-        Command::Label(arguments) => label::run(&arguments),
+        Command::Label(arguments) => label::run(arguments),
         Command::Show { dir } => show::run(&dir),
     }?;
     match std::io::stdout().write_all(text.as_bytes()) {
@@ -93,10 +98,22 @@ fn parse() -> Arguments {
         .subcommand_name()
         .and_then(|name| command.find_subcommand(name))
         .map(hints::learn_flags);
-    Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit())
+    let mut arguments = Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    if let (Command::Evaluate(evaluate), Some((_, matches))) =
+        (&mut arguments.command, matches.subcommand())
+    {
+        evaluate.flags = inputs::Inputs::flags(matches);
+    }
+    arguments
 }
 
 fn main() -> ExitCode {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !fewlabel_files::expects_panics() {
+            report(panic)
+        }
+    }));
     match run(parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use fewlabel_data::Store;
-use fewlabel_experiment::{Experiment, Runner, Shard};
+use fewlabel_experiment::{Data, Experiment, Runner, Shard};
 use fewlabel_experiments::EMBEDDED;
 use fewlabel_pipeline::Progress;
 
 use crate::progress::Terminal;
+use crate::sets::{Sets, Source};
 use crate::{baselines, show, slurm};
 
 #[derive(clap::Args)]
@@ -25,12 +25,6 @@ pub struct Arguments {
     /// Run part I of N of the jobs, counted from 1
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
-    /// Holds a folder for each named data set
-    #[arg(long, value_name = "DIR", env = "FEWLABEL_DATA", default_value = "data")]
-    data_dir: PathBuf,
-    /// Download a missing data set from here: the address of a folder of its files, or of a zip
-    #[arg(long, value_name = "URL", env = "FEWLABEL_MIRROR")]
-    mirror: Option<String>,
     /// Run the jobs on a Slurm cluster, with --threads cores for each (or 2), and wait for them
     #[arg(long, conflicts_with = "shard")]
     slurm: bool,
@@ -43,50 +37,66 @@ pub struct Arguments {
     /// What the job after the arrays runs
     #[arg(long, hide = true)]
     merge: bool,
+    #[command(flatten)]
+    sets: Sets,
 }
 
 /// Returns the summary to print.
 pub fn run(arguments: &Arguments, threads: Option<u16>) -> Result<String> {
     let experiment = find(&arguments.experiment)?;
     let out = arguments.out.clone().unwrap_or_else(|| Path::new("results").join(&experiment.name));
-    let store = Store { root: arguments.data_dir.clone(), mirror: arguments.mirror.clone() };
-    let terminal = Terminal::default();
-    fewlabel_report::check_folder(&out)?;
-    let runner = Runner {
-        experiment: &experiment,
-        methods: baselines::METHODS,
-        out: &out,
-        only: &arguments.only,
-        load: &|| {
-            let dataset = store.load(&experiment.dataset, &|file, bytes, size| {
-                terminal.show_download(file, bytes, size)
-            });
-            terminal.end_downloads();
-            dataset
-        },
-        progress: &terminal,
-        on_merge: &|tables, about| {
-            let aside = fewlabel_report::write(&out, tables, about)?;
-            aside.inspect(|path| {
-                terminal.say(&format!(
-                    "the earlier report may have been edited, so it is kept as {}",
-                    path.display()
-                ))
-            });
-            Ok(())
-        },
+    let source = || Source {
+        dataset: &experiment.dataset,
+        options: &experiment.options,
+        transpose: experiment.transpose,
     };
-    let summary = if let Some(task) = arguments.task {
-        return runner.run_task(task).map(|()| String::new());
-    } else if arguments.slurm {
-        slurm::run(&runner, &arguments.data_dir, threads, &arguments.sbatch)?;
-        show::run(&out)?
-    } else {
+    let terminal = Terminal::default();
+    let load = || arguments.sets.data(source(), &out.join("cache"), &terminal);
+    with_runner(&experiment, &out, &arguments.only, &load, |runner| {
+        if let Some(task) = arguments.task {
+            return runner.run_task(task).map(|()| String::new());
+        } else if arguments.slurm {
+            slurm::run(runner, &arguments.sets.data_dir, threads, &arguments.sbatch)?;
+            return show::run(&out);
+        }
         let (tables, about) =
             if arguments.merge { runner.merge_only()? } else { runner.run(arguments.shard)? };
-        show::summary(&tables, &about)
+        Ok(show::summary(&tables, &about))
+    })
+}
+
+/// `work` gives the summary to print, if the run has one.
+pub fn with_runner(
+    experiment: &Experiment,
+    out: &Path,
+    only: &[String],
+    load: &(dyn Fn() -> Result<Data> + Sync),
+    work: impl FnOnce(&Runner) -> Result<String>,
+) -> Result<String> {
+    fewlabel_report::check_folder(out)?;
+    let progress = &Terminal::default();
+    let on_merge = &|tables: &_, about: &_| {
+        let aside = fewlabel_report::write(out, tables, about)?;
+        aside.inspect(|path| {
+            progress.say(&format!(
+                "the earlier report may have been edited, so it is kept as {}",
+                path.display()
+            ))
+        });
+        Ok(())
     };
-    terminal.say(&format!("The report is {}", out.join("README.md").display()));
+    let summary = work(&Runner {
+        experiment,
+        methods: baselines::METHODS,
+        out,
+        only,
+        load,
+        progress,
+        on_merge,
+    })?;
+    if !summary.is_empty() {
+        progress.say(&format!("The report is {}", out.join("README.md").display()));
+    }
     Ok(summary)
 }
 

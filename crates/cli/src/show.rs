@@ -23,7 +23,7 @@ pub fn summary(tables: &Tables, about: &About) -> String {
         "{}: {} of {} jobs done, on {}\n",
         about.experiment, about.jobs_done, about.jobs, about.dataset
     );
-    for grid in fewlabel_report::grids(tables) {
+    for grid in fewlabel_report::grids(tables, about) {
         let mut table = Table::new();
         table.load_style(presets::NOTHING).set_header(grid.header).add_rows(grid.rows);
         for (place, column) in table.column_iter_mut().enumerate() {

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use fewlabel_files::{ending, has_content, is_same_file, write_atomically};
-use fewlabel_items::{Form, glyph_image};
-use fewlabel_pipeline::{Book, Corpus, Labelling, LabelsFile, Picture, Preview, Project, counted};
+use fewlabel_items::Form;
+use fewlabel_pipeline::{Book, Corpus, Labelling, LabelsFile, Preview, Project, counted};
 
 use crate::hints::quoted;
 use crate::labelled::Labelled;
@@ -72,7 +72,7 @@ pub fn run(Arguments { count, output, audit, labelled }: Arguments) -> Result<St
             None => "without their labels".into(),
         };
         bail!(
-            "every item has a label, and `predict` lists the likely mistakes. To label the items anew, fit them into another project {leave_out}"
+            "every item has a label, and `predict` lists the likely mistakes. `fewlabel evaluate` on the input tells how few labels would do. To label the items anew, fit them into another project {leave_out}"
         );
     }
     ensure!(!rows.is_empty(), "no item is left to ask for");
@@ -133,12 +133,8 @@ fn contact_sheet(corpus: &Corpus, rows: &[usize]) -> Result<Option<(&'static str
     }
     let mut images = Vec::new();
     for &row in rows {
-        match corpus.picture(row)? {
-            Some(Picture::Glyph(glyph)) => images.push((name(row), glyph_image(glyph))),
-            Some(Picture::Thumbnail(jpeg)) => {
-                images.push((name(row), image::load_from_memory(jpeg)?))
-            }
-            None => {}
+        if let Some(picture) = corpus.picture(row)? {
+            images.push((name(row), image::load_from_memory(&picture.as_file()?.1)?));
         }
     }
     (!images.is_empty())

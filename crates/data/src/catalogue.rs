@@ -1,8 +1,9 @@
 //! The named data sets: their files, checksums, addresses and classes.
 
 use anyhow::{Result, ensure};
+use sha2::{Digest, Sha256};
 
-use crate::idx::Idx;
+use crate::idx;
 
 pub(crate) struct Named {
     pub name: &'static str,
@@ -16,22 +17,39 @@ pub(crate) struct Named {
 }
 
 pub(crate) struct Known {
+    /// Of an IDX file, or the whole name of a table.
     pub stem: &'static str,
     /// Of the decompressed bytes.
     pub sha256: &'static str,
 }
 
 impl Known {
-    pub fn file_name(&self) -> String {
-        let dimensions = if self.stem.ends_with("images") { 3 } else { 1 };
-        format!("{}-idx{dimensions}-ubyte.gz", self.stem)
+    pub fn is_table(&self) -> bool {
+        self.stem.ends_with(".csv")
     }
 
-    pub fn check(&self, file: &Idx) -> Result<()> {
+    pub fn file_name(&self) -> String {
+        let dimensions = if self.stem.ends_with("images") { 3 } else { 1 };
+        if self.is_table() {
+            self.stem.into()
+        } else {
+            format!("{}-idx{dimensions}-ubyte.gz", self.stem)
+        }
+    }
+
+    pub fn check_bytes(&self, bytes: &[u8]) -> Result<()> {
+        fewlabel_items::idx::refuse_web_page(bytes)?;
+        self.check(&if self.is_table() {
+            hex::encode(Sha256::digest(bytes))
+        } else {
+            idx::parse(bytes)?.sha256
+        })
+    }
+
+    pub fn check(&self, sha256: &str) -> Result<()> {
         ensure!(
-            file.sha256 == self.sha256,
-            "wrong checksum: its decompressed bytes have the SHA-256 {}, not {}",
-            file.sha256,
+            sha256 == self.sha256,
+            "wrong checksum: its decompressed bytes have the SHA-256 {sha256}, not {}",
             self.sha256
         );
         Ok(())
@@ -41,6 +59,15 @@ impl Known {
 const fn known(stem: &'static str, sha256: &'static str) -> Known {
     Known { stem, sha256 }
 }
+
+/// Questions to a bank, with the columns `text` and `category`.
+pub const BANKING77: &str = "banking77";
+pub(crate) const BANKING77_ADDRESS: &str =
+    "https://raw.githubusercontent.com/PolyAI-LDN/task-specific-datasets/master/banking_data";
+pub(crate) const BANKING77_FILES: [Known; 2] = [
+    known("train.csv", "b06e26ac675513959a63135f11b94ea7786ed02da65db93a5650d8838cbc664b"),
+    known("test.csv", "d12d6e3bc4c3103966ae786dc435913c0c563dfa328f5a3646d0e62cfeeb474d"),
+];
 
 pub(crate) const NAMED: [Named; 3] = [
     Named {

@@ -1,7 +1,7 @@
 //! A set of labelled images in memory.
 
 use anyhow::{Result, ensure};
-use ndarray::{Array2, Axis};
+use ndarray::Array2;
 use sha2::{Digest, Sha256};
 
 use crate::idx::Idx;
@@ -94,21 +94,5 @@ impl Dataset {
             self.checksum = self.checksum.replace(MARK, "") + if wanted { MARK } else { "" };
         }
         Ok(())
-    }
-
-    /// The set with only `rows`, which must ascend.
-    pub fn select(&self, rows: &[usize]) -> Self {
-        let mut hasher = Sha256::new_with_prefix(&self.checksum);
-        rows.iter().for_each(|&row| hasher.update((row as u64).to_le_bytes()));
-        Self {
-            name: self.name.clone(),
-            images: self.images.select(Axis(0), rows),
-            image_shape: self.image_shape,
-            labels: rows.iter().map(|&row| self.labels[row]).collect(),
-            classes: self.classes.clone(),
-            training_count: rows.partition_point(|&row| row < self.training_count),
-            checksum: hex::encode(hasher.finalize()),
-            is_transposed: self.is_transposed,
-        }
     }
 }

@@ -7,7 +7,6 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 use crate::catalogue::Known;
-use crate::idx;
 
 /// Over the largest archive, which is EMNIST's 562 MB.
 const MAX_BYTES: u64 = 1 << 30;
@@ -64,7 +63,7 @@ fn get(url: &str, folder: &Path, on_bytes: OnBytes) -> Result<File> {
 fn install(source: impl Read, known: &Known, folder: &Path) -> Result<()> {
     let mut bytes = Vec::new();
     source.take(MAX_BYTES).read_to_end(&mut bytes)?;
-    known.check(&idx::parse(&bytes[..])?)?;
+    known.check_bytes(&bytes)?;
     fewlabel_files::write_atomically(&folder.join(known.file_name()), &bytes)
 }
 

@@ -1,4 +1,4 @@
-//! Labelled image sets: read from IDX files, or fetched and checked by name.
+//! Labelled data sets: fetched and checked by name, or read from a folder of IDX files.
 
 mod catalogue;
 mod dataset;
@@ -7,6 +7,7 @@ mod download;
 pub mod idx;
 mod store;
 
+pub use catalogue::BANKING77;
 pub use dataset::Dataset;
 pub use download::OnBytes;
 pub use store::Store;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 
-use crate::catalogue::{Known, NAMED, Named};
+use crate::catalogue::{BANKING77, BANKING77_ADDRESS, BANKING77_FILES, Known, NAMED, Named};
 use crate::{Dataset, OnBytes, digits, download, idx};
 
 /// Where named sets are kept, a folder for each, and where missing ones come from.
@@ -17,27 +17,48 @@ pub struct Store {
 }
 
 impl Store {
-    /// `name` is a named set, or a folder of IDX files.
+    /// Whether [`load`](Self::load) takes `name`.
+    pub fn has_images(name: &str) -> bool {
+        let is_idx = || {
+            Path::new(name).is_dir()
+                && idx::find(name.as_ref(), |stem| stem.ends_with("-images"))
+                    .is_ok_and(|files| !files.is_empty())
+        };
+        name == "digits" || NAMED.iter().any(|named| named.name == name) || is_idx()
+    }
+
+    /// The files of its training part and of its test part.
+    pub fn banking77(&self, on_bytes: OnBytes) -> Result<Vec<PathBuf>> {
+        let folder =
+            self.download_missing(BANKING77, &BANKING77_FILES, &[BANKING77_ADDRESS], on_bytes)?;
+        let checked = |known: &Known| {
+            let path = folder.join(known.stem);
+            fewlabel_files::reading(&path, || known.check_bytes(&std::fs::read(&path)?))
+                .map(|()| path)
+        };
+        BANKING77_FILES.iter().map(checked).collect()
+    }
+
+    /// `name` is a named set of images, or a folder of IDX files.
     pub fn load(&self, name: &str, on_bytes: OnBytes) -> Result<Dataset> {
         match NAMED.iter().find(|named| named.name == name) {
             Some(named) => self.load_named(named, on_bytes),
             None if name == "digits" => Ok(digits::load()),
             None if Path::new(name).is_dir() => load_folder(Path::new(name)),
             None => bail!(
-                "the data set `{name}` is neither a folder nor one of: {}, digits",
+                "the data set `{name}` is neither a file, nor a folder, nor one of: {}, digits, {BANKING77}",
                 NAMED.map(|named| named.name).join(", ")
             ),
         }
     }
 
     pub(crate) fn load_named(&self, named: &Named, on_bytes: OnBytes) -> Result<Dataset> {
-        let folder = self.root.join(named.name);
-        self.download_missing(named, &folder, on_bytes)?;
+        let folder = self.download_missing(named.name, &named.files, named.addresses, on_bytes)?;
         let read = |known: &Known| {
             let path = locate(&folder, known)?.context("a data file has disappeared")?;
             let file = idx::read(&path)?;
             known
-                .check(&file)
+                .check(&file.sha256)
                 .with_context(|| format!("{} is not part of {}", path.display(), named.name))?;
             Ok(file)
         };
@@ -51,13 +72,21 @@ impl Store {
         Ok(dataset)
     }
 
-    fn download_missing(&self, named: &Named, folder: &Path, on_bytes: OnBytes) -> Result<()> {
+    /// Returns the folder of the set.
+    fn download_missing(
+        &self,
+        name: &str,
+        files: &[Known],
+        addresses: &[&str],
+        on_bytes: OnBytes,
+    ) -> Result<PathBuf> {
+        let folder = &self.root.join(name);
         let mirror = self.mirror.as_deref().map(|mirror| vec![mirror]);
         let mut failures = String::new();
-        for address in mirror.unwrap_or_else(|| named.addresses.to_vec()) {
-            let missing = missing(named, folder)?;
+        for address in mirror.unwrap_or_else(|| addresses.to_vec()) {
+            let missing = missing(files, folder)?;
             if missing.is_empty() {
-                return Ok(());
+                break;
             }
             let fetched = fewlabel_files::create_folder(folder)
                 .and_then(|()| download::fetch(address, &missing, folder, on_bytes));
@@ -65,27 +94,30 @@ impl Store {
                 failures += &format!("  {error:#}\n");
             }
         }
-        let names: Vec<_> = missing(named, folder)?.iter().map(|known| known.file_name()).collect();
+        let names: Vec<_> = missing(files, folder)?.iter().map(|known| known.file_name()).collect();
         ensure!(
             names.is_empty(),
             "cannot download {}:\n{failures}Put these files in {}:\n  {}\n\
              To try fewlabel without a download, run `just reproduce digits` (or `fewlabel reproduce digits`).",
-            named.name,
+            name,
             folder.display(),
             names.join("\n  ")
         );
-        Ok(())
+        Ok(folder.clone())
     }
 }
 
 fn locate(folder: &Path, known: &Known) -> Result<Option<PathBuf>> {
+    if known.is_table() {
+        return Ok(Some(folder.join(known.stem)).filter(|path| path.is_file()));
+    }
     Ok(idx::find(folder, |stem| stem == known.stem)?.pop())
 }
 
-fn missing<'a>(named: &'a Named, folder: &Path) -> Result<Vec<&'a Known>> {
+fn missing<'a>(files: &'a [Known], folder: &Path) -> Result<Vec<&'a Known>> {
     let absent =
         |known| locate(folder, known).map(|path| path.is_none().then_some(known)).transpose();
-    named.files.iter().filter_map(absent).collect()
+    files.iter().filter_map(absent).collect()
 }
 
 /// A training part, and a test part if there is one, with MNIST's naming.

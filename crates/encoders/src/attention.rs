@@ -3,10 +3,11 @@
 //! A general matrix product spends more on setting up than on a short text's heads. Here the queries
 //! lie along the lanes of the vectors, so the softmax needs no sums across lanes.
 
-use fewlabel_nn::vector::{exp, instruction_set};
+use fewlabel_nn::vector::instruction_set;
 use fewlabel_nn::vectorised;
 
 use crate::linear::grow;
+use crate::pointwise::quick_exp;
 
 /// Rows of a product that are worked on together.
 const ROWS: usize = 4;
@@ -20,6 +21,10 @@ pub(crate) struct Heads {
 
 #[derive(Default)]
 pub(crate) struct Scratch {
+    /// One head's, side by side, since whole tokens would not stay in the cache. Keys are
+    /// (keys / ROWS, head width, ROWS), and values (keys, head width).
+    keys: Vec<[f32; ROWS]>,
+    values: Vec<f32>,
     /// (head width, lanes)
     queries: Vec<f32>,
     /// (keys, lanes)
@@ -45,6 +50,7 @@ impl Heads {
         let is_wide = instruction_set() == "AVX-512";
         for start in (0..all).step_by(self.width) {
             let head = Head { tokens: &tokens[start..], count, stride: 3 * all, width: self.width };
+            vectorised!(head.gather(scratch));
             let mut first = 0;
             while first < queries {
                 let out = &mut out[first * all + start..];
@@ -61,6 +67,22 @@ impl Heads {
 }
 
 impl Head<'_> {
+    #[inline(always)]
+    fn gather(&self, Scratch { keys, values, .. }: &mut Scratch) {
+        let part = |token: usize, kind: usize| {
+            &self.tokens[token.min(self.count - 1) * self.stride + kind * self.stride / 3..]
+                [..self.width]
+        };
+        keys.clear();
+        values.clear();
+        for first in (0..self.count).step_by(ROWS) {
+            let [a, b, c, d] =
+                [part(first, 1), part(first + 1, 1), part(first + 2, 1), part(first + 3, 1)];
+            keys.extend(a.iter().zip(b).zip(c).zip(d).map(|(((a, b), c), d)| [*a, *b, *c, *d]));
+        }
+        (0..self.count).for_each(|token| values.extend_from_slice(part(token, 2)));
+    }
+
     /// Takes up to `LANES` of the `left` queries from `first` on, and returns how many. Values are
     /// mixed `SPAN` numbers at a time.
     #[inline(always)]
@@ -71,7 +93,7 @@ impl Head<'_> {
         out: &mut [f32],
         scratch: &mut Scratch,
     ) -> usize {
-        let (taken, all) = (left.min(LANES), self.stride / 3);
+        let taken = left.min(LANES);
         grow(&mut scratch.queries, self.width * LANES);
         grow(&mut scratch.scores, self.count.next_multiple_of(ROWS) * LANES);
         let queries = &mut scratch.queries.as_chunks_mut::<LANES>().0[..self.width];
@@ -81,17 +103,12 @@ impl Head<'_> {
             queries.iter_mut().zip(query).for_each(|(lanes, &value)| lanes[lane] = value);
         }
 
-        for (key, scores) in (0..self.count).step_by(ROWS).zip(scores.as_chunks_mut::<ROWS>().0) {
-            let keys: [&[f32]; ROWS] = std::array::from_fn(|row| {
-                &self.tokens[(key + row).min(self.count - 1) * self.stride + all..][..queries.len()]
-            });
+        for (keys, scores) in
+            scratch.keys.chunks_exact(self.width).zip(scores.as_chunks_mut::<ROWS>().0)
+        {
             let mut sums = [[0.0; LANES]; ROWS];
-            for (depth, queries) in queries.iter().enumerate() {
-                add_outer_product(
-                    &mut sums,
-                    [keys[0][depth], keys[1][depth], keys[2][depth], keys[3][depth]],
-                    queries,
-                );
+            for (keys, queries) in keys.iter().zip(&*queries) {
+                add_outer_product(&mut sums, keys, queries);
             }
             *scores = sums;
         }
@@ -105,15 +122,16 @@ impl Head<'_> {
         }
         for scores in &mut *scores {
             for lane in 0..LANES {
-                scores[lane] = exp(scores[lane] - largest[lane]);
+                scores[lane] = quick_exp(scores[lane] - largest[lane]);
                 totals[lane] += scores[lane];
             }
         }
 
         for group in 0..taken.div_ceil(ROWS) {
             let rows = group * ROWS..taken.min(group * ROWS + ROWS);
-            let done = self.mix::<LANES, SPAN>(0, rows.clone(), scores, &totals, out);
-            self.mix::<LANES, 1>(done, rows, scores, &totals, out);
+            let done =
+                self.mix::<LANES, SPAN>(0, rows.clone(), (scores, &totals), &scratch.values, out);
+            self.mix::<LANES, 1>(done, rows, (scores, &totals), &scratch.values, out);
         }
         taken
     }
@@ -124,18 +142,17 @@ impl Head<'_> {
         &self,
         mut column: usize,
         rows: std::ops::Range<usize>,
-        scores: &[[f32; LANES]],
-        totals: &[f32; LANES],
+        (scores, totals): (&[[f32; LANES]], &[f32; LANES]),
+        values: &[f32],
         out: &mut [f32],
     ) -> usize {
         let all = self.stride / 3;
         while column + SPAN <= self.width {
             let mut sums = [[0.0; SPAN]; ROWS];
-            for (scores, values) in
-                scores.iter().zip(self.tokens[2 * all + column..].chunks(self.stride))
-            {
-                let shares = scores.as_chunks::<ROWS>().0[rows.start / ROWS];
-                add_outer_product(&mut sums, shares, values.first_chunk().expect("a whole token"));
+            let group = rows.start / ROWS % (LANES / ROWS);
+            for (scores, values) in scores.iter().zip(values.chunks_exact(self.width)) {
+                let values = values[column..].first_chunk().expect("a whole head");
+                add_outer_product(&mut sums, &scores.as_chunks().0[group], values);
             }
             for (row, sums) in rows.clone().zip(std::hint::black_box(sums)) {
                 let factor = totals[row].recip();
@@ -150,7 +167,7 @@ impl Head<'_> {
 #[inline(always)]
 fn add_outer_product<const LANES: usize>(
     sums: &mut [[f32; LANES]; ROWS],
-    left: [f32; ROWS],
+    left: &[f32; ROWS],
     right: &[f32; LANES],
 ) {
     for row in 0..ROWS {

@@ -8,10 +8,13 @@ mod bert;
 mod block;
 mod dinov2;
 mod hub;
+mod integers;
 mod language;
 mod linear;
 mod pointwise;
 mod pooling;
+#[cfg(target_arch = "x86_64")]
+mod short_sums;
 pub mod tiny;
 mod weights;
 

@@ -4,17 +4,13 @@
 //! Then y = scale · (step · Σ byte · integer + low · Σ integer) + bias. The sums are exact.
 
 use anyhow::Result;
-use fewlabel_nn::vector::{max, min, rows};
-use fewlabel_nn::{multiply, vectorised};
+use fewlabel_nn::multiply;
+use fewlabel_nn::vector::{max, min};
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, concatenate};
-use rten_gemm::{GemmExecutor, GemmInputA, GemmInputB, GemmOptions, PackedBMatrix};
-use rten_tensor::Matrix;
 
+use crate::integers::{Integers, PADDING};
+use crate::pointwise::ROUND;
 use crate::weights::Weights;
-
-thread_local!(static GEMM: GemmExecutor<u8, i8, i32> = GemmExecutor::new());
-/// Adding it rounds a small number, and leaves it in the low bits. A cast would not be vectorised.
-const ROUND: f32 = 12_582_912.0;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Precision {
@@ -38,7 +34,7 @@ pub(crate) struct Linear {
 
 enum Form {
     Full(Array2<f32>),
-    EightBits { integers: PackedBMatrix<i8>, scales: Vec<f32>, scaled_sums: Vec<f32> },
+    EightBits(Integers),
 }
 
 /// The input of a layer: tokens of one width, in its precision.
@@ -79,28 +75,11 @@ impl Dense {
     }
 
     pub fn prepare(self, precision: Precision) -> Linear {
-        let (outputs, inputs) = self.weights.dim();
-        if precision == Precision::Full {
-            return Linear { weights: Form::Full(self.weights), bias: self.bias };
-        }
-        // Without VNNI, pairs of products are added in 16 bits, which full weights would overflow.
-        let largest = if GEMM.with(GemmExecutor::may_saturate) { 63.0 } else { 127.0 };
-        let (mut integers, mut scales, mut scaled_sums) =
-            (vec![0_i8; outputs * inputs], Vec::new(), Vec::new());
-        vectorised! {
-            for (weights, integers) in rows(self.weights.view()).zip(integers.chunks_mut(inputs)) {
-                let scale = max(weights).max(-min(weights)).max(1e-20) / largest;
-                for (integer, weight) in integers.iter_mut().zip(weights) {
-                    *integer = weight.mul_add(scale.recip(), ROUND).to_bits() as i8;
-                }
-                scales.push(scale);
-                scaled_sums.push(scale * integers.iter().map(|&integer| i32::from(integer)).sum::<i32>() as f32);
-            }
-        }
-        let integers = GEMM.with(|gemm| {
-            gemm.prepack_b(Matrix::from_data([outputs, inputs], &integers[..]).transposed())
-        });
-        Linear { weights: Form::EightBits { integers, scales, scaled_sums }, bias: self.bias }
+        let weights = match precision {
+            Precision::Full => Form::Full(self.weights),
+            Precision::EightBits => Form::EightBits(Integers::new(self.weights.view())),
+        };
+        Linear { weights, bias: self.bias }
     }
 }
 
@@ -115,7 +94,7 @@ impl Tokens {
         self.ranges.resize(count, [0.0; 2]);
         match self.precision {
             Precision::Full => grow(&mut self.numbers, count * width),
-            Precision::EightBits => grow(&mut self.bytes, count * width),
+            Precision::EightBits => grow(&mut self.bytes, count * width.next_multiple_of(PADDING)),
         }
     }
 
@@ -127,7 +106,11 @@ impl Tokens {
         let (low, high) = (min(token), max(token));
         let step = (high - low).max(1e-20) / 255.0;
         self.ranges[place] = [low, step];
-        for (byte, value) in self.bytes[place * self.width..][..self.width].iter_mut().zip(token) {
+        for (byte, value) in self.bytes[place * self.width.next_multiple_of(PADDING)..]
+            [..self.width]
+            .iter_mut()
+            .zip(token)
+        {
             *byte = (value - low).mul_add(step.recip(), ROUND).to_bits() as u8;
         }
     }
@@ -159,9 +142,9 @@ impl Linear {
                 Form::Full(_) => {
                     out.iter_mut().zip(&self.bias).for_each(|(out, bias)| *out += bias)
                 }
-                Form::EightBits { scales, scaled_sums, .. } => {
+                Form::EightBits(Integers { scales, sums, .. }) => {
                     for (((out, scale), sum), &bias) in
-                        out.iter_mut().zip(scales).zip(scaled_sums).zip(&self.bias)
+                        out.iter_mut().zip(scales).zip(sums).zip(&self.bias)
                     {
                         *out = (out.to_bits() as i32 as f32)
                             .mul_add(scale * step, sum.mul_add(low, bias));
@@ -185,21 +168,10 @@ impl Linear {
                     .expect("room for the outputs");
                 multiply(out, left, weights.t());
             }
-            Form::EightBits { integers, .. } => {
-                let left = GemmInputA::Unpacked(Matrix::from_data(
-                    [count, inputs],
-                    &tokens.bytes[..count * inputs],
-                ));
-                GEMM.with(|gemm| {
-                    gemm.gemm(
-                        bytemuck::cast_slice_mut(out),
-                        left,
-                        GemmInputB::Packed(integers),
-                        GemmOptions::default(),
-                    )
-                })
-                .expect("sizes that were checked on loading");
-            }
+            Form::EightBits(integers) => integers.multiply(
+                &tokens.bytes[..count * inputs.next_multiple_of(PADDING)],
+                bytemuck::cast_slice_mut(out),
+            ),
         }
         out
     }

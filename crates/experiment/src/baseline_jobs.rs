@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use serde_json::json;
 
 use crate::cache::{Cache, JobFile};
-use crate::draws::Selection;
+use crate::draws::{Selection, in_rounds};
 use crate::scoring::timed;
 use crate::settings::BaselineEntry;
 use crate::workbench::Workbench;
@@ -21,6 +21,8 @@ pub(crate) struct BaselineGroup<'a> {
     pub baseline: Box<dyn Baseline>,
     pub features: FeatureKind,
     pub seed: u64,
+    /// Of chosen labels.
+    pub rounds: Option<usize>,
 }
 
 pub(crate) struct Fit {
@@ -51,6 +53,7 @@ impl BaselineGroup<'_> {
         let Self { entry, method, features, seed, .. } = self;
         let key =
             json!([method.name, method.source, entry.settings, entry.held_out, seed, selection]);
+        let key = if selection == Selection::Chosen { json!([key, self.rounds]) } else { key };
         let title = format!("{}-{}-{n_labels}-{draw}", entry.variant(), features.name());
         Fit {
             group: place,
@@ -76,7 +79,18 @@ impl Ready<'_> {
     fn run(&self, fit: &Fit, bench: &Workbench) -> Result<()> {
         let BaselineGroup { entry, features, seed, .. } = self.group;
         let split = bench.split(entry.held_out);
-        let labels = split.reveal(&fit.selection.order(split.pool_truth(), fit.draw), fit.n_labels);
+        let ask = |rows: &[usize], count| {
+            let asked = std::collections::HashSet::<&usize>::from_iter(rows);
+            self.prepared.choose(
+                &split.answers(rows.to_vec()),
+                &|row| split.is_known(row) && !asked.contains(&row),
+                count,
+            )
+        };
+        let labels = match fit.selection {
+            Selection::Chosen => split.answers(in_rounds(fit.n_labels, self.group.rounds, ask)?),
+            drawn => split.reveal(&drawn.order(split.pool_truth(), fit.draw), fit.n_labels),
+        };
         let (fitted, fit_seconds) = timed(|| self.prepared.fit(&labels, seed << 32 | fit.draw));
         let (fitted, queries) = (fitted?, self.items.slice(s![split.first_query().., ..]));
         let (predictions, predict_seconds) = timed(|| {

@@ -22,7 +22,7 @@ pub(crate) struct Cache {
 pub(crate) struct JobFile(PathBuf);
 
 impl Cache {
-    pub fn open(folder: &Path, dataset: &fewlabel_data::Dataset) -> Result<Self> {
+    pub fn open(folder: &Path, dataset: &crate::Data) -> Result<Self> {
         fewlabel_files::create_folder(folder)?;
         fewlabel_files::check_writable(&folder.with_file_name("runs.parquet"))?;
         Ok(Self { folder: folder.to_owned(), data: json!([dataset.name, dataset.checksum]) })

@@ -137,27 +137,15 @@ fn soft_beats_hard(model: Evidence) -> Finding {
     Some((finding, early >= 0.18 / ABOUT && late < SMALL))
 }
 
-/// Where a curve first reaches the target, between two budgets on a log axis.
-fn labels_for_target(curve: &[&Summary]) -> Option<f64> {
-    let place = curve.iter().position(|row| row.accuracy >= TARGET)?;
-    let Some(before) = place.checked_sub(1).map(|place| curve[place]) else {
-        return Some(curve[0].n_labels as f64);
-    };
-    let part = (TARGET - before.accuracy) / (curve[place].accuracy - before.accuracy);
-    Some(
-        before.n_labels as f64 * (curve[place].n_labels as f64 / before.n_labels as f64).powf(part),
-    )
-}
-
 fn boosting_needs_more(model: Evidence, boosting: Evidence) -> Finding {
     let (ours, mut theirs) = (model.curve("soft"), boosting.curve(""));
     let features = &ours.first()?.features;
     theirs.retain(|row| row.features == *features);
     let last = theirs.last()?;
-    let Some(ours) = labels_for_target(&ours) else {
+    let Some(ours) = Summary::labels_for(&ours, TARGET) else {
         return Some(("The model does not reach 80%.".into(), false));
     };
-    let (theirs, wording) = labels_for_target(&theirs)
+    let (theirs, wording) = Summary::labels_for(&theirs, TARGET)
         .map_or((last.n_labels as f64, "over"), |labels| (labels, "about"));
     let ratio = theirs / ours;
     let finding = format!(

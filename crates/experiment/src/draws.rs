@@ -4,8 +4,14 @@
 use fewlabel_nn::random::{SliceRandom, stream};
 use serde::{Deserialize, Serialize};
 
+use crate::data::UNKNOWN;
+
 /// Keeps draws apart from the streams of models with the same seed.
 const DRAWS: u64 = 0xD4A3;
+pub(crate) const FOLDS: u64 = 5;
+const ROUNDS: usize = 5;
+/// The first round covers the items with most of a small budget, or with this many labels.
+const FIRST_ROUND: (f64, usize) = (0.85, 80);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -13,6 +19,33 @@ pub(crate) enum Selection {
     Random,
     /// The classes take turns, so their counts differ by one at most until one runs out.
     Stratified,
+    /// For cross-validation: the draw is the fold that comes last, and so is scored.
+    #[serde(skip_deserializing)]
+    Folds,
+    /// By the method itself, so it has no order.
+    #[serde(skip_deserializing)]
+    Chosen,
+}
+
+/// The labels of all folds but one, among `known` items.
+pub(crate) fn fold_budget(known: usize) -> usize {
+    known - known.div_ceil(FOLDS as usize)
+}
+
+/// The rows that a method asks for, in `equal_rounds` or else in the usual ones. `ask` gets those so
+/// far, and how many more to give.
+pub(crate) fn in_rounds(
+    budget: usize,
+    equal_rounds: Option<usize>,
+    mut ask: impl FnMut(&[usize], usize) -> anyhow::Result<Vec<usize>>,
+) -> anyhow::Result<Vec<usize>> {
+    let usual_first =
+        ((FIRST_ROUND.0 * budget as f64) as usize).clamp(budget.min(20), FIRST_ROUND.1);
+    let mut rows = ask(&[], equal_rounds.map_or(usual_first, |rounds| budget.div_ceil(rounds)))?;
+    for rounds_left in (1..equal_rounds.unwrap_or(ROUNDS)).rev().take(budget - rows.len()) {
+        rows.extend(ask(&rows, (budget - rows.len()).div_ceil(rounds_left))?);
+    }
+    Ok(rows)
 }
 
 impl Selection {
@@ -20,15 +53,25 @@ impl Selection {
         match self {
             Self::Random => "random",
             Self::Stratified => "stratified",
+            Self::Folds => "folds",
+            Self::Chosen => "chosen",
         }
     }
 
-    /// All rows of a pool with the classes `truth`, in the order in which they get labels.
+    /// The rows of a pool whose classes are known by `truth`, in the order in which they get labels.
     pub fn order(self, truth: &[u32], seed: u64) -> Vec<u32> {
-        let mut order: Vec<u32> = (0..truth.len() as u32).collect();
-        order.shuffle(&mut stream(&[DRAWS, seed]));
-        if self == Self::Stratified {
-            let mut counts = vec![0; truth.iter().max().map_or(0, |&class| class as usize + 1)];
+        let mut order =
+            Vec::from_iter((0..truth.len() as u32).filter(|&row| truth[row as usize] != UNKNOWN));
+        order.shuffle(&mut stream(&[DRAWS, if self == Self::Folds { 0 } else { seed }]));
+        if self == Self::Folds {
+            let start = order.len() * seed as usize / FOLDS as usize;
+            order.rotate_left(start);
+        } else if self == Self::Stratified {
+            let mut counts =
+                vec![
+                    0;
+                    order.iter().map(|&row| truth[row as usize] as usize + 1).max().unwrap_or(0)
+                ];
             let mut turns = vec![0; truth.len()];
             for &row in &order {
                 let count = &mut counts[truth[row as usize] as usize];
@@ -60,4 +103,14 @@ proptest::proptest! {
         order.sort_unstable();
         assert!(order.into_iter().eq(0..classes * each));
     }
+}
+
+#[test]
+fn the_folds_score_every_labelled_item_once() {
+    let truth = Vec::from_iter((0..60).map(|row| if row < 50 { row % 3 } else { UNKNOWN }));
+    let mut scored = Vec::from_iter(
+        (0..FOLDS).flat_map(|fold| Selection::Folds.order(&truth, fold).split_off(fold_budget(50))),
+    );
+    scored.sort_unstable();
+    assert!(scored.into_iter().eq(0..50));
 }

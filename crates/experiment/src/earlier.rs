@@ -33,7 +33,8 @@ impl Earlier {
             let same_data =
                 read_about(out)?.filter(|about| about.checksum == bench.dataset.checksum);
             let Some(about) = same_data else { return Ok(Self::default()) };
-            let mut experiment = Experiment::parse(&about.experiment, &about.settings)?;
+            let mut experiment =
+                Experiment::parse(&about.experiment, &about.settings)?.adapted_to(bench.dataset);
             experiment
                 .baselines
                 .retain(|entry| methods.iter().any(|method| method.name == entry.method));
@@ -108,6 +109,7 @@ impl Earlier {
         Tables {
             runs: those(&all.runs, |row| is_own(&row.variant, row.model_seed)),
             trust: those(&all.trust, |row| is_own(&row.variant, row.model_seed)),
+            confusions: those(&all.confusions, |row| row.variant == *name && job.seed == 0),
             confidence: those(&all.confidence, |bin| bin.variant == *name)
                 .into_iter()
                 .map(weighted)

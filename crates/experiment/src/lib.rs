@@ -4,6 +4,8 @@
 mod baseline_jobs;
 mod cache;
 mod claims;
+mod confusions;
+mod data;
 mod draws;
 mod earlier;
 mod features;
@@ -19,5 +21,6 @@ mod summary;
 mod training;
 mod workbench;
 
+pub use data::Data;
 pub use runner::{Runner, Shard, Tasks};
 pub use settings::Experiment;

@@ -13,6 +13,9 @@ use crate::plan::{Job, Plan};
 use crate::workbench::Workbench;
 use crate::{Experiment, claims, summary};
 
+/// Of the best cross-validated accuracy.
+const TARGET_SHARE: f64 = 0.95;
+
 /// The rows come in the plan's order, whichever run, shard or task made them. Claims also read the
 /// results beside `out`.
 pub(crate) fn merge(
@@ -36,6 +39,10 @@ pub(crate) fn merge(
             jobs_done += 1;
         }
     }
+    tables.summary = summary::summarise(&tables.runs);
+    let with_all_labels =
+        tables.summary.iter().filter(|row| row.selection == Selection::Folds.name());
+    let usual_target = with_all_labels.map(|row| TARGET_SHARE * row.accuracy).reduce(f64::max);
     let about = About {
         experiment: experiment.name.clone(),
         description: experiment.description.trim().to_owned(),
@@ -49,13 +56,12 @@ pub(crate) fn merge(
         checksum: bench.dataset.checksum.clone(),
         n_items: bench.dataset.labels.len(),
         headline_labels: experiment.headline_labels(),
-        target: experiment.target,
+        target: experiment.target.or(usual_target),
         jobs_done,
         jobs: jobs.len(),
         version: env!("CARGO_PKG_VERSION").into(),
         processor: processor(),
     };
-    tables.summary = summary::summarise(&tables.runs);
     tables.confidence = summary::pool_bins(&tables.confidence);
     tables.draws = draws(plan, bench);
     tables.claims = claims::judge(&experiment.claims, &tables, &about, out)?;
@@ -69,7 +75,7 @@ fn draws(plan: &Plan, bench: &Workbench) -> Vec<Draw> {
         let most = lengths.entry(key).or_insert(0);
         *most = n_labels.max(*most);
     };
-    for fit in &plan.fits {
+    for fit in plan.fits.iter().filter(|fit| fit.selection != Selection::Chosen) {
         note((plan.groups[fit.group].entry.held_out, fit.selection, fit.draw), fit.n_labels);
     }
     for ModelJob { entry, budgets, .. } in &plan.models {
@@ -80,9 +86,11 @@ fn draws(plan: &Plan, bench: &Workbench) -> Vec<Draw> {
         }
     }
     for job in &plan.spreads {
-        (0..job.entry.draws).for_each(|draw| {
-            note((false, Selection::Random, draw), job.budgets[job.budgets.len() - 1])
-        });
+        for &selection in &job.entry.selections {
+            (0..job.entry.draws).for_each(|draw| {
+                note((job.entry.held_out, selection, draw), job.budgets[job.budgets.len() - 1])
+            });
+        }
     }
     let mut rows = Vec::new();
     for ((held_out, selection, draw_seed), length) in lengths {

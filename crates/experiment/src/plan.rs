@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use crate::Experiment;
 use crate::baseline_jobs::{BaselineGroup, Fit};
 use crate::cache::JobFile;
+use crate::draws::{FOLDS, Selection, fold_budget};
 use crate::model_jobs::{METHOD, ModelJob};
 use crate::spread_jobs::SpreadJob;
 use crate::workbench::{Split, Workbench};
@@ -59,7 +60,14 @@ impl Experiment {
                 let baseline = (method.configure)(entry.settings.clone()).with_context(|| {
                     format!("in the settings of the baseline `{}`", entry.variant())
                 })?;
-                groups.push(BaselineGroup { entry, method, baseline, features, seed });
+                groups.push(BaselineGroup {
+                    entry,
+                    method,
+                    baseline,
+                    features,
+                    seed,
+                    rounds: self.rounds,
+                });
             }
         }
         Ok(groups)
@@ -75,6 +83,16 @@ impl<'a> Plan<'a> {
         let mut models = Vec::new();
         for entry in &experiment.models {
             let split = bench.split(entry.held_out);
+            let is_whole = bench.dataset.labelled_count() == bench.dataset.labels.len();
+            ensure!(
+                is_whole,
+                "the model `{}` is studied by the classes of all items, and some have no label",
+                entry.name
+            );
+            entry
+                .figures
+                .then(|| bench.dataset.glyphs().context("cannot draw the `figures` of a model"))
+                .transpose()?;
             let budgets = checked(split, [&experiment.budgets[..], &entry.extra_budgets].concat())?;
             let headline_labels = checked(split, vec![experiment.headline_labels()])?[0];
             for settings in entry.trainings() {
@@ -91,13 +109,18 @@ impl<'a> Plan<'a> {
         let mut spreads = Vec::new();
         for entry in &experiment.spreads {
             let headline_labels = experiment.headline_labels();
-            checked(bench.split(false), [&entry.chosen_budgets[..], &[headline_labels]].concat())?;
-            let budgets = checked(bench.split(false), experiment.budgets.clone())?;
+            let split = bench.split(entry.held_out);
+            checked(split, [&entry.chosen_budgets[..], &[headline_labels]].concat())?;
+            let budgets = checked(split, experiment.budgets.clone())?;
+            let (rounds, cross_validates) =
+                (experiment.rounds, experiment.cross_validate && !entry.held_out);
             spreads.extend((0..entry.seeds).map(|seed| SpreadJob {
                 entry,
                 seed,
                 budgets: budgets.clone(),
                 headline_labels,
+                rounds,
+                cross_validates,
             }));
         }
         let mut fits = Vec::new();
@@ -107,7 +130,23 @@ impl<'a> Plan<'a> {
                 .budgets
                 .iter()
                 .filter(|&&budget| entry.most_labels.is_none_or(|most| budget <= most));
-            for n_labels in checked(bench.split(entry.held_out), wanted.copied().collect())? {
+            let split = bench.split(entry.held_out);
+            let chosen = checked(split, entry.chosen_budgets.clone())?.into_iter();
+            fits.extend(
+                chosen
+                    .map(|n_labels| group.fit(place, Selection::Chosen, n_labels, 0, &bench.cache)),
+            );
+            let folds = (0..FOLDS).filter(|_| experiment.cross_validate && !entry.held_out);
+            fits.extend(folds.map(|fold| {
+                group.fit(
+                    place,
+                    Selection::Folds,
+                    fold_budget(split.known_count()),
+                    fold,
+                    &bench.cache,
+                )
+            }));
+            for n_labels in checked(split, wanted.copied().collect())? {
                 let draws = if entry.one_draw_above.is_some_and(|limit| n_labels > limit) {
                     1
                 } else {
@@ -165,11 +204,12 @@ fn checked(split: Split, mut budgets: Vec<usize>) -> Result<Vec<usize>> {
     );
     budgets.sort_unstable();
     budgets.dedup();
+    ensure!(!budgets.contains(&0), "a budget must be above 0");
     let most = budgets.last().copied().unwrap_or(0);
     ensure!(
-        most < split.pool_size(),
-        "a budget of {most} labels is too large for the {} items of {name}",
-        split.pool_size()
+        most < split.known_count(),
+        "a budget of {most} labels is too large for the {} labelled items of {name}",
+        split.known_count()
     );
     Ok(budgets)
 }

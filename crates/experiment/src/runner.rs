@@ -6,7 +6,6 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
 use fewlabel_baseline::Method;
-use fewlabel_data::Dataset;
 use fewlabel_pipeline::Progress;
 use fewlabel_tables::{About, Tables};
 
@@ -15,7 +14,7 @@ use crate::earlier::Earlier;
 use crate::model_jobs::{self, ModelJob};
 use crate::plan::{Job, Plan, Planned};
 use crate::workbench::Workbench;
-use crate::{Experiment, baseline_jobs, merging};
+use crate::{Data, Experiment, baseline_jobs, merging};
 
 /// A model that costs more waits until the baselines are done. It is about a minute of two cores.
 const LONG_TRAINING: f64 = 1e12;
@@ -56,7 +55,7 @@ pub struct Runner<'a> {
     /// Methods or variants. Empty means all.
     pub only: &'a [String],
     /// Called once the settings are known to be good.
-    pub load: &'a (dyn Fn() -> Result<Dataset> + Sync),
+    pub load: &'a (dyn Fn() -> Result<Data> + Sync),
     pub progress: &'a dyn Progress,
     /// Called whenever the tables in `out` have been rewritten.
     pub on_merge: &'a (dyn Fn(&Tables, &About) -> Result<()> + Sync),
@@ -99,22 +98,16 @@ impl Runner<'_> {
     }
 
     fn with_plan<T>(&self, work: impl FnOnce(&Plan, &Workbench) -> Result<T>) -> Result<T> {
-        let groups = self.experiment.baseline_groups(self.methods)?;
+        self.experiment.baseline_groups(self.methods)?;
         self.check_only()?;
         let dataset = self.experiment.narrow((self.load)()?)?;
-        if let Some(is_transposed) = dataset.is_transposed {
-            let how = if is_transposed { "transposed" } else { "taken as they are stored" };
-            self.progress.say(&format!(
-                "the images of {} are {how}; `transpose` in the experiment overrules that",
-                dataset.name
-            ));
-        }
+        let experiment = self.experiment.adapted_to(&dataset);
         let bench = Workbench::new(
             &dataset,
             Cache::open(&self.out.join("cache"), &dataset)?,
             self.progress,
         );
-        work(&Plan::new(self.experiment, groups, &bench)?, &bench)
+        work(&Plan::new(&experiment, experiment.baseline_groups(self.methods)?, &bench)?, &bench)
     }
 
     /// `show_progress` is called when there are new results and a long wait lies ahead.
@@ -135,7 +128,7 @@ impl Runner<'_> {
             }
         }
         self.progress.say(&format!(
-            "{}: {} images of {}; {} of {} jobs to run",
+            "{}: {} items of {}; {} of {} jobs to run",
             self.experiment.name,
             bench.dataset.labels.len(),
             bench.dataset.name,

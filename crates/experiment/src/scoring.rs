@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use fewlabel_decoders::{Labels, Prediction};
 use fewlabel_tables::Run;
+use statrs::statistics::Statistics;
 
 use crate::workbench::Split;
 
@@ -23,14 +24,18 @@ impl Split<'_> {
             rows.len(),
             "a method must give one prediction for each item"
         );
-        let unlabelled = rows.zip(predictions).filter(move |&(row, _)| !is_labelled[row]);
+        let unlabelled =
+            rows.zip(predictions).filter(move |&(row, _)| !is_labelled[row] && self.is_known(row));
         unlabelled.map(move |(row, &predicted)| (self.dataset.labels[row], predicted))
     }
 
     /// A run with the columns that do not depend on the method. An abstention is wrong.
     pub fn score(self, predictions: &[Prediction], labels: &Labels) -> Run {
         let (mut count, mut right, mut abstained) = (0, 0, 0);
+        let mut by_class = vec![(0.0, 0.0); self.dataset.classes.len()];
         for (class, predicted) in self.scored(predictions, labels) {
+            let (hits, size) = &mut by_class[class as usize];
+            (*hits, *size) = (*hits + f64::from(predicted == Some(class)), *size + 1.0);
             count += 1;
             right += usize::from(predicted == Some(class));
             abstained += usize::from(predicted.is_none());
@@ -41,6 +46,13 @@ impl Split<'_> {
             evaluated_on: self.evaluated_on().into(),
             n_evaluated: count,
             accuracy: right as f64 / count as f64,
+            balanced_accuracy: Some(
+                by_class
+                    .iter()
+                    .filter(|class| class.1 > 0.0)
+                    .map(|(hits, size)| hits / size)
+                    .mean(),
+            ),
             abstained: abstained as f64 / count as f64,
             ..Run::default()
         }

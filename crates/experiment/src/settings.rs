@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use crate::features::FeatureKind;
 use anyhow::{Context, Result, ensure};
-use fewlabel_data::Dataset;
 use fewlabel_decoders::Decoder;
 use fewlabel_nn::random::{Rng, stream};
 use serde::{Deserialize, Serialize};
 
+use crate::Data;
 use crate::draws::Selection;
 
 const MAX_DRAWS: u64 = 1000;
@@ -23,10 +23,14 @@ pub struct Experiment {
     pub text: String,
     #[serde(default)]
     pub(crate) description: String,
-    /// A named set, or a folder of IDX files.
-    pub dataset: String,
+    /// A named set, a folder of IDX files, or inputs of `fit` that have labels.
+    #[serde(deserialize_with = "one_or_several")]
+    pub dataset: Vec<String>,
+    /// Options of `fit` that say how to read those inputs.
+    #[serde(default)]
+    pub options: Vec<String>,
     /// For a folder: whether its images are stored with their rows and columns swapped.
-    transpose: Option<bool>,
+    pub transpose: Option<bool>,
     /// Leaves the test part out, for choosing settings.
     #[serde(default)]
     pub(crate) training_part_only: bool,
@@ -36,6 +40,11 @@ pub struct Experiment {
     pub(crate) budgets: Vec<usize>,
     pub(crate) headline_labels: Option<usize>,
     pub(crate) target: Option<f64>,
+    /// Chosen labels come in so many equal rounds.
+    pub(crate) rounds: Option<usize>,
+    /// Also scores `fit` and the baselines with all labels but one fold.
+    #[serde(default)]
+    pub(crate) cross_validate: bool,
     #[serde(default, rename = "model")]
     pub(crate) models: Vec<ModelEntry>,
     #[serde(default, rename = "spread")]
@@ -44,6 +53,12 @@ pub struct Experiment {
     pub(crate) baselines: Vec<BaselineEntry>,
     #[serde(default)]
     pub(crate) claims: Vec<Subject>,
+}
+
+fn one_or_several<'de, D: serde::Deserializer<'de>>(source: D) -> Result<Vec<String>, D::Error> {
+    let value = toml::Value::deserialize(source)?;
+    let several = if value.is_array() { value } else { vec![value].into() };
+    several.try_into().map_err(serde::de::Error::custom)
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -96,6 +111,10 @@ pub(crate) struct SpreadEntry {
     pub chosen_budgets: Vec<usize>,
     /// Also tests calibration, audits, wrong labels and missing classes, at the headline budget.
     pub trust: bool,
+    /// Draws the calibration, and shows examples of the classes that are confused most.
+    pub figures: bool,
+    pub selections: Vec<Selection>,
+    pub held_out: bool,
 }
 
 impl Default for SpreadEntry {
@@ -106,6 +125,9 @@ impl Default for SpreadEntry {
             draws: 20,
             chosen_budgets: Vec::new(),
             trust: false,
+            figures: false,
+            selections: vec![Selection::Random],
+            held_out: false,
         }
     }
 }
@@ -120,6 +142,8 @@ pub(crate) struct BaselineEntry {
     pub draws: u64,
     pub one_draw_above: Option<usize>,
     pub most_labels: Option<usize>,
+    /// For a method that chooses its labels.
+    pub chosen_budgets: Vec<usize>,
     pub selections: Vec<Selection>,
     pub held_out: bool,
     pub settings: toml::Table,
@@ -135,6 +159,7 @@ impl Default for BaselineEntry {
             draws: 5,
             one_draw_above: None,
             most_labels: None,
+            chosen_budgets: Vec::new(),
             selections: vec![Selection::Random],
             held_out: false,
             settings: toml::Table::new(),
@@ -171,9 +196,26 @@ impl Experiment {
         self.headline_labels.unwrap_or(self.budgets[self.budgets.len() / 2])
     }
 
+    /// Items that are no glyphs have no pixels and no strokes, so the default features become those of `fit`.
+    pub(crate) fn adapted_to(&self, data: &Data) -> Self {
+        let mut experiment = self.clone();
+        if data.glyphs().is_err() {
+            let usual = experiment
+                .baselines
+                .iter_mut()
+                .filter(|entry| entry.features == BaselineEntry::default().features);
+            usual.for_each(|entry| entry.features = vec![FeatureKind::Refined]);
+            let usual = experiment
+                .models
+                .iter_mut()
+                .filter(|entry| entry.features == ModelEntry::default().features);
+            usual.for_each(|entry| entry.features = FeatureKind::Refined);
+        }
+        experiment
+    }
+
     /// The part of `dataset` that the experiment runs on.
-    pub(crate) fn narrow(&self, mut dataset: Dataset) -> Result<Dataset> {
-        self.transpose.map(|wanted| dataset.set_transposed(wanted)).transpose()?;
+    pub(crate) fn narrow(&self, dataset: Data) -> Result<Data> {
         let count =
             if self.training_part_only { dataset.training_count } else { dataset.labels.len() };
         let (sizes, classes) = (&self.class_sizes, dataset.classes.len());
@@ -197,7 +239,11 @@ impl Experiment {
             !self.budgets.is_empty() && !self.budgets.contains(&0),
             "`budgets` needs numbers above 0"
         );
-        ensure!(self.headline_labels != Some(0), "`headline_labels` must be above 0");
+        ensure!(
+            ![self.headline_labels, self.rounds].contains(&Some(0)),
+            "`headline_labels` and `rounds` must be above 0"
+        );
+        ensure!(!self.dataset.is_empty(), "`dataset` is empty");
         ensure!(
             self.target.is_none_or(|target| (0.0..=1.0).contains(&target)),
             "`target` must be from 0 to 1"
@@ -220,9 +266,12 @@ impl Experiment {
             );
         }
         for spread in &self.spreads {
-            check_entry(&spread.name, spread.seeds, spread.draws, &[Selection::Random])
+            check_entry(&spread.name, spread.seeds, spread.draws, &spread.selections)
                 .with_context(|| format!("in `{}`", spread.name))?;
-            ensure!(!spread.chosen_budgets.contains(&0), "`chosen_budgets` needs numbers above 0");
+            ensure!(
+                !(spread.held_out && (spread.trust || spread.figures)),
+                "`trust` and `figures` are not for `held_out`"
+            );
             ensure!(
                 seen.insert((&*spread.name, None)),
                 "two models have the `name` `{}`",

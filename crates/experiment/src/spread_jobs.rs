@@ -6,21 +6,19 @@ use std::collections::HashSet;
 use anyhow::{Context, Result};
 use fewlabel_decoders::{Guess, Labels, Prediction, audit};
 use fewlabel_nn::random::{Rng, sample, stream};
-use fewlabel_pipeline::{ClassShares, FitOptions, Labelling, PredictOptions, Project, Values};
+use fewlabel_pipeline::{ClassShares, Encoded, FitOptions, Labelling, PredictOptions, Project};
 use fewlabel_tables::{ConfidenceBin, Run, Tables, Trust};
 use serde_json::json;
 
 use crate::cache::JobFile;
-use crate::draws::Selection;
+use crate::confusions::Confusions;
+use crate::draws::{FOLDS, Selection, fold_budget, in_rounds};
 use crate::features::FeatureKind;
 use crate::model_jobs::METHOD;
 use crate::scoring::timed;
 use crate::settings::SpreadEntry;
 use crate::workbench::{Split, Workbench};
 
-const ROUNDS: usize = 5;
-/// The first round covers the clusters with most of a small budget, or with this many labels.
-const FIRST_ROUND: (f64, usize) = (0.85, 80);
 const WRONG_SHARE: f64 = 0.1;
 const AUDIT_ITEMS: usize = 100;
 const BINS: usize = 15;
@@ -41,19 +39,25 @@ pub(crate) struct SpreadJob<'a> {
     pub seed: u64,
     pub budgets: Vec<usize>,
     pub headline_labels: usize,
+    /// Of chosen labels.
+    pub rounds: Option<usize>,
+    pub cross_validates: bool,
 }
 
+#[derive(Clone, Copy)]
 struct Trial<'a> {
     job: &'a SpreadJob<'a>,
     split: Split<'a>,
     project: &'a Project,
+    /// The test part, if it is held out.
+    unseen: Option<&'a Encoded>,
     prepare_seconds: f64,
     draw: u64,
 }
 
 struct Outcome {
     run: Run,
-    /// With the data set's classes.
+    /// Of the pool, with the data set's classes.
     guesses: Vec<Guess>,
     suspects: HashSet<usize>,
 }
@@ -62,35 +66,80 @@ impl SpreadJob<'_> {
     pub fn file(&self, bench: &Workbench) -> JobFile {
         bench.cache.job(
             &self.entry.name,
-            &json!([Project::RECIPE, self.entry, self.seed, self.budgets, self.headline_labels]),
+            &json!([
+                Project::RECIPE,
+                self.entry,
+                self.seed,
+                self.budgets,
+                self.headline_labels,
+                self.rounds,
+                self.cross_validates
+            ]),
         )
     }
 
     pub fn run(&self, bench: &Workbench) -> Result<()> {
-        let (items, options) = (
-            Values::Images(bench.dataset.images.clone()).into(),
-            FitOptions { seed: self.seed, ..FitOptions::default() },
+        let (split, options) = (
+            bench.split(self.entry.held_out),
+            FitOptions { seed: self.seed, ..bench.dataset.options.clone() },
         );
-        let (project, prepare_seconds) = timed(|| Project::fit(items, &options, bench.progress));
+        let without = |rows: std::ops::Range<usize>| {
+            let mut items = bench.dataset.items.clone();
+            items.remove(&Vec::from_iter(rows));
+            items
+        };
+        let (pool, unseen) = (
+            without(split.pool_size()..bench.dataset.labels.len()),
+            split.held_out.then(|| without(0..split.pool_size())),
+        );
+        let (project, prepare_seconds) =
+            timed(|| Project::fit_encoded(pool, &options, bench.progress));
         let project = &project.with_context(|| format!("in `{}`", self.entry.name))?;
-        let split = bench.split(false);
+        let first =
+            Trial { job: self, split, project, unseen: unseen.as_ref(), prepare_seconds, draw: 0 };
         let task = bench
             .progress
             .start(&format!("{}, seed {}: decoding", self.entry.name, self.seed), self.entry.draws);
-        let mut tables = Tables::default();
-        for draw in 0..self.entry.draws {
-            let trial = Trial { job: self, split, project, prepare_seconds, draw };
-            let order = Selection::Random.order(split.pool_truth(), draw);
-            for labels in self.budgets.iter().map(|&budget| split.reveal(&order, budget)) {
-                tables.runs.push(trial.decode("", &trial.labelling(&labels)?, None)?.run);
+        let (mut tables, mut confusions) = (Tables::default(), Confusions::default());
+        for trial in (0..self.entry.draws).map(|draw| Trial { draw, ..first }) {
+            for &selection in &self.entry.selections {
+                tables.runs.extend(trial.score_drawn(selection, &self.budgets)?);
             }
             for &budget in &self.entry.chosen_budgets {
-                tables.runs.push(trial.choose_in_rounds(budget)?);
+                tables.runs.push(trial.score_chosen(budget)?);
             }
-            if self.entry.trust {
-                trial.test_trust(&split.reveal(&order, self.headline_labels), &mut tables)?;
+            if self.entry.trust || self.entry.figures {
+                let labels = split.reveal(
+                    &Selection::Random.order(split.pool_truth(), trial.draw),
+                    self.headline_labels,
+                );
+                let clean = trial.decode("", &trial.labelling(&labels)?, None)?;
+                let rest = trial.scored_rows(&labels);
+                let judged = rest.iter().map(|&row| {
+                    (
+                        clean.guesses[row].confidence,
+                        clean.guesses[row].class == split.pool_truth()[row],
+                    )
+                });
+                let bins = trial.confidence_bins(judged, labels.rows.len());
+                confusions.add(
+                    rest.iter().map(|&row| (row, split.pool_truth()[row], clean.guesses[row])),
+                );
+                if self.entry.trust {
+                    trial.test_trust(&labels, &clean, &bins, &mut tables)?;
+                }
+                tables.confidence.extend(bins);
             }
             task.advance(1);
+        }
+        for draw in (0..FOLDS).filter(|_| self.cross_validates) {
+            tables.runs.extend(
+                Trial { draw, ..first }
+                    .score_drawn(Selection::Folds, &[fold_budget(split.known_count())])?,
+            );
+        }
+        if self.entry.figures && self.seed == 0 {
+            tables.confusions = confusions.rows(self, &bench.dataset.classes, project.corpus())?;
         }
         self.file(bench).write(&tables)
     }
@@ -119,12 +168,29 @@ impl Trial<'_> {
         };
         let (predictor, fit_seconds) = timed(|| labelling.predictor_with(&options));
         let predictor = predictor?;
-        let (mut guesses, predict_seconds) = timed(|| predictor.guesses());
-        let classes =
-            predictor.classes().iter().map(|name| name.parse()).collect::<Result<Vec<u32>, _>>()?;
-        guesses.iter_mut().for_each(|guess| guess.class = classes[guess.class as usize]);
-        let predictions: Vec<Prediction> = guesses.iter().map(|guess| Some(guess.class)).collect();
-        let labels = &self.reveal(labelling.labels().iter().map(|label| label.0).collect());
+        let class_of = |name: &str| name.parse::<u32>().expect("a name of `class_name`");
+        let classes = Vec::from_iter(predictor.classes().iter().map(|name| class_of(name)));
+        let (answers, predict_seconds) = timed(|| -> Result<(Vec<Prediction>, Vec<Guess>)> {
+            if let Some(unseen) = self.unseen {
+                return Ok((
+                    predictor
+                        .predict_encoded(unseen)?
+                        .iter()
+                        .map(|found| found.label.map(class_of))
+                        .collect(),
+                    Vec::new(),
+                ));
+            }
+            let guesses = Vec::from_iter(
+                predictor
+                    .guesses()
+                    .into_iter()
+                    .map(|guess| Guess { class: classes[guess.class as usize], ..guess }),
+            );
+            Ok((guesses.iter().map(|guess| Some(guess.class)).collect(), guesses))
+        });
+        let (predictions, guesses) = answers?;
+        let labels = &self.split.answers(labelling.labels().iter().map(|label| label.0).collect());
         let choices = &self.project.choices;
         let run = Run {
             method: METHOD.into(),
@@ -144,33 +210,48 @@ impl Trial<'_> {
         Ok(Outcome { run, guesses, suspects: predictor.suspects().collect() })
     }
 
-    fn reveal(&self, rows: Vec<usize>) -> Labels {
-        Labels::reveal(rows, self.split.pool_truth(), self.split.dataset.classes.len())
+    fn score_drawn(&self, selection: Selection, budgets: &[usize]) -> Result<Vec<Run>> {
+        let order = selection.order(self.split.pool_truth(), self.draw);
+        let score = |&budget: &usize| {
+            let outcome =
+                self.decode("", &self.labelling(&self.split.reveal(&order, budget))?, None)?;
+            Ok(Run { selection: selection.name().into(), ..outcome.run })
+        };
+        budgets.iter().map(score).collect()
     }
 
     /// Only the items that were asked for show their classes.
-    fn choose_in_rounds(&self, budget: usize) -> Result<Run> {
-        let first = ((FIRST_ROUND.0 * budget as f64) as usize).clamp(budget.min(20), FIRST_ROUND.1);
-        let answered = |rows: &[usize]| self.labelling(&self.reveal(rows.to_vec()));
-        let mut rows = answered(&[])?.suggest(&[], first)?;
-        for rounds_left in (1..ROUNDS).rev().take(budget - first) {
-            let count = (budget - rows.len()).div_ceil(rounds_left);
-            rows.extend(answered(&rows)?.suggest(&[], count)?);
-        }
-        Ok(Run { selection: "chosen".into(), ..self.decode("", &answered(&rows)?, None)?.run })
+    fn score_chosen(&self, budget: usize) -> Result<Run> {
+        let answered = |rows: &[usize]| self.labelling(&self.split.answers(rows.to_vec()));
+        let unknown =
+            Vec::from_iter((0..self.split.pool_size()).filter(|&row| !self.split.is_known(row)));
+        let rows = in_rounds(budget, self.job.rounds, |rows, count| {
+            Ok(answered(rows)?.suggest(&unknown, count)?)
+        })?;
+        Ok(Run {
+            selection: Selection::Chosen.name().into(),
+            ..self.decode("", &answered(&rows)?, None)?.run
+        })
     }
 
-    fn test_trust(&self, labels: &Labels, tables: &mut Tables) -> Result<()> {
+    fn scored_rows(&self, labels: &Labels) -> Vec<usize> {
+        let labelled = HashSet::<&usize>::from_iter(&labels.rows);
+        (0..self.split.pool_size())
+            .filter(|row| !labelled.contains(row) && self.split.is_known(*row))
+            .collect()
+    }
+
+    /// `clean` and its `bins` come from `labels` as they are.
+    fn test_trust(
+        &self,
+        labels: &Labels,
+        clean: &Outcome,
+        bins: &[ConfidenceBin],
+        tables: &mut Tables,
+    ) -> Result<()> {
         let (truth, class_count) = (self.split.pool_truth(), labels.class_count);
-        let labelling = self.labelling(labels)?;
-        let clean = self.decode("", &labelling, None)?;
-        let labelled: HashSet<usize> = labels.rows.iter().copied().collect();
-        let rest: Vec<usize> = (0..truth.len()).filter(|row| !labelled.contains(row)).collect();
+        let (labelling, rest) = (self.labelling(labels)?, self.scored_rows(labels));
         let is_right = |row: usize| clean.guesses[row].class == truth[row];
-        let bins = self.confidence_bins(
-            rest.iter().map(|&row| (clean.guesses[row].confidence, is_right(row))),
-            labels.rows.len(),
-        );
         let audited = sample(
             rest.len(),
             AUDIT_ITEMS,
@@ -191,8 +272,9 @@ impl Trial<'_> {
             |rows: &[usize]| share(rows.iter().map(|row| mistaken.suspects.contains(row)));
 
         let hidden = (self.draw + self.job.seed * self.job.entry.draws) as u32 % class_count as u32;
-        let others =
-            self.reveal(labels.rows.iter().copied().filter(|&row| truth[row] != hidden).collect());
+        let others = self
+            .split
+            .answers(labels.rows.iter().copied().filter(|&row| truth[row] != hidden).collect());
         let mut unlabelled_confident = 0.0;
         if !others.rows.is_empty() {
             let guesses = self.decode("", &self.labelling(&others)?, None)?.guesses;
@@ -202,11 +284,10 @@ impl Trial<'_> {
         }
 
         let mut shares = vec![0.0; class_count];
-        truth.iter().for_each(|&class| shares[class as usize] += 1.0);
-        tables.runs.extend([
-            mistaken.run.clone(),
-            self.decode(SUFFIXES[1], &labelling, Some(&shares))?.run,
-        ]);
+        rest.iter().chain(&labels.rows).for_each(|&row| shares[truth[row] as usize] += 1.0);
+        tables
+            .runs
+            .extend([mistaken.run, self.decode(SUFFIXES[1], &labelling, Some(&shares))?.run]);
         tables.trust.push(Trust {
             variant: self.job.entry.name.clone(),
             model_seed: self.job.seed,
@@ -223,7 +304,6 @@ impl Trial<'_> {
             right_flagged: flagged(&labels.rows[wrong..]),
             unlabelled_confident,
         });
-        tables.confidence.extend(bins);
         Ok(())
     }
 

@@ -81,7 +81,7 @@ impl<'a> Study<'a> {
             tables.classes = self.class_scores();
             tables.example = self.example();
             tables.latents = self.latent_map()?;
-            tables.pictures = self.pictures(&tables.clusters, tables.example.first());
+            tables.pictures = self.pictures(&tables.clusters, tables.example.first())?;
         }
         Ok(tables)
     }

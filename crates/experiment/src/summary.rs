@@ -44,6 +44,10 @@ fn summarise_group(runs: &[&Run]) -> Summary {
         n_labels: first.n_labels,
         n_runs: runs.len(),
         accuracy: runs.iter().map(|run| run.accuracy).sum::<f64>() / runs.len() as f64,
+        balanced_accuracy: runs
+            .iter()
+            .map(|run| Some(run.balanced_accuracy? / runs.len() as f64))
+            .sum(),
         margin: margins.into_iter().flatten().reduce(f64::hypot),
     }
 }

@@ -5,17 +5,18 @@ use std::sync::{Arc, Mutex};
 
 use crate::features::FeatureKind;
 use anyhow::Result;
-use fewlabel_data::Dataset;
 use fewlabel_decoders::Labels;
 use fewlabel_pipeline::Progress;
 use ndarray::Array2;
 
+use crate::Data;
 use crate::cache::Cache;
+use crate::data::UNKNOWN;
 
 /// What a method sees of a data set, and what it is scored on.
 #[derive(Clone, Copy)]
 pub(crate) struct Split<'a> {
-    pub dataset: &'a Dataset,
+    pub dataset: &'a Data,
     /// If so, the pool is the training part and scores are on the test part. Otherwise the pool is
     /// everything, and scores are on its items without a label.
     pub held_out: bool,
@@ -30,6 +31,15 @@ impl<'a> Split<'a> {
         &self.dataset.labels[..self.pool_size()]
     }
 
+    /// Items of the pool that can be asked for their label.
+    pub fn known_count(self) -> usize {
+        self.pool_truth().iter().filter(|&&class| class != UNKNOWN).count()
+    }
+
+    pub fn is_known(self, row: usize) -> bool {
+        self.dataset.labels[row] != UNKNOWN
+    }
+
     /// The first row that is scored.
     pub fn first_query(self) -> usize {
         if self.held_out { self.dataset.training_count } else { 0 }
@@ -41,7 +51,10 @@ impl<'a> Split<'a> {
 
     /// The labels of the first `count` items of a draw.
     pub fn reveal(self, order: &[u32], count: usize) -> Labels {
-        let rows = order[..count].iter().map(|&row| row as usize).collect();
+        self.answers(order[..count].iter().map(|&row| row as usize).collect())
+    }
+
+    pub fn answers(self, rows: Vec<usize>) -> Labels {
         Labels::reveal(rows, self.pool_truth(), self.dataset.classes.len())
     }
 }
@@ -50,14 +63,14 @@ impl<'a> Split<'a> {
 type Features = BTreeMap<(FeatureKind, bool), Arc<Array2<f32>>>;
 
 pub(crate) struct Workbench<'a> {
-    pub dataset: &'a Dataset,
+    pub dataset: &'a Data,
     pub cache: Cache,
     pub progress: &'a dyn Progress,
     features: Mutex<Features>,
 }
 
 impl<'a> Workbench<'a> {
-    pub fn new(dataset: &'a Dataset, cache: Cache, progress: &'a dyn Progress) -> Self {
+    pub fn new(dataset: &'a Data, cache: Cache, progress: &'a dyn Progress) -> Self {
         Self { dataset, cache, progress, features: Mutex::default() }
     }
 
@@ -72,8 +85,7 @@ impl<'a> Workbench<'a> {
         if let Some(features) = self.features.lock().expect("no panic under the lock").get(&key) {
             return Ok(features.clone());
         }
-        let features =
-            Arc::new(kind.extract(self.dataset.images.view(), self.split(held_out).pool_size())?);
+        let features = Arc::new(kind.extract(self.dataset, self.split(held_out).pool_size())?);
         self.features.lock().expect("no panic under the lock").insert(key, features.clone());
         Ok(features)
     }

@@ -10,6 +10,7 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::{Context, Result, bail};
 use rayon::prelude::*;
@@ -19,6 +20,9 @@ pub use locks::lock;
 pub use outputs::{Output, checksum};
 pub use tensors::{Number, Tensor, TensorFile};
 
+/// It is not kept for each thread, since a library may panic on one of its own.
+static GUARDED_READS: AtomicUsize = AtomicUsize::new(0);
+
 /// Runs `read`, and names `path` in its error.
 pub fn reading<T>(path: &Path, read: impl FnOnce() -> Result<T>) -> Result<T> {
     without_panic(read).with_context(|| format!("cannot read {}", path.display()))
@@ -26,7 +30,15 @@ pub fn reading<T>(path: &Path, read: impl FnOnce() -> Result<T>) -> Result<T> {
 
 /// Libraries for file formats may panic on a damaged file. Here that becomes an error.
 pub fn without_panic<T>(read: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| bail!("it is damaged"))
+    GUARDED_READS.fetch_add(1, Ordering::SeqCst);
+    let outcome = catch_unwind(AssertUnwindSafe(read));
+    GUARDED_READS.fetch_sub(1, Ordering::SeqCst);
+    outcome.unwrap_or_else(|_| bail!("it is damaged"))
+}
+
+/// Whether a panic would become an error now, so that a program's hook need not print it.
+pub fn expects_panics() -> bool {
+    GUARDED_READS.load(Ordering::SeqCst) > 0
 }
 
 /// A large file is read by several threads, since one cannot keep up with the page cache.

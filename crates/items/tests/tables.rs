@@ -319,10 +319,11 @@ fn a_label_that_may_mean_unknown_needs_its_column_named() {
 }
 
 #[test]
-fn a_fingerprint_ignores_notes_labels_and_the_order_of_columns() {
+fn a_fingerprint_ignores_notes_labels_units_and_the_order_of_columns() {
     let fingerprints = |text: &str| table("t.csv", text).unwrap().fingerprints;
     let plain = fingerprints("a,b\n1.5,2\n3,4.5\n");
     assert_eq!(plain, fingerprints("note;B;label;A\nseen it;2,0;x;1,50\n;4,5;;3\n"));
+    assert_eq!(plain, fingerprints("a,b\n1.5 kg,2°C\n3 kg,4.5°C\n"));
     assert!(plain[0] != plain[1] && plain[1] != fingerprints("a,b\n1.5,2\n3,4.51\n")[1]);
 }
 

@@ -5,8 +5,8 @@ use std::io::Cursor;
 
 use anyhow::{Context, Result};
 use fewlabel_decoders::audit::estimate;
-use fewlabel_items::{Cell, CellType, TableFormat, TableWriter, as_png, glyph_image};
-use fewlabel_pipeline::{Book, CONFIDENT, Picture, PredictOptions, PredictionsFile, Preview};
+use fewlabel_items::{Cell, CellType, TableFormat, TableWriter};
+use fewlabel_pipeline::{Book, CONFIDENT, PredictOptions, PredictionsFile, Preview};
 use serde_json::{Value, json};
 
 use crate::http::Reply;
@@ -154,10 +154,9 @@ impl Session {
 
     pub fn image(&self, row: usize) -> Result<Reply> {
         self.check_row(row)?;
-        Ok(match self.corpus().picture(row)?.context("the item has no image")? {
-            Picture::Glyph(glyph) => ("image/png", as_png(&glyph_image(glyph))?),
-            Picture::Thumbnail(jpeg) => ("image/jpeg", jpeg.to_vec()),
-        })
+        let (format, bytes) =
+            self.corpus().picture(row)?.context("the item has no image")?.as_file()?;
+        Ok((if format == "png" { "image/png" } else { "image/jpeg" }, bytes))
     }
 
     /// As CSV, whatever their file is.

@@ -63,10 +63,13 @@ impl Features {
     }
 
     /// Those that `options` ask for, or else those that suit the items.
-    pub(crate) fn choose(items: &Items, options: &FitOptions, has_supplied: bool) -> Result<Self> {
+    pub(crate) fn choose(
+        Encoded { items, embedder, .. }: &Encoded,
+        options: &FitOptions,
+    ) -> Result<Self> {
         let (form, width) = (items.values.form(), items.values.dim().1);
         let usual = match form {
-            _ if has_supplied => return Ok(Self::Embeddings),
+            _ if *embedder == Embedder::Supplied => return Ok(Self::Embeddings),
             Form::Glyphs => Self::Strokes,
             Form::Photos => Self::Photos,
             Form::Texts => Self::Text,
@@ -79,6 +82,11 @@ impl Features {
             Setting::Features => "the features `{features}` do not suit {form}"
         );
         Ok(features)
+    }
+
+    /// On other kinds of items, the learnt metric has harmed as often as it helped.
+    pub(crate) fn learns_metric(self) -> bool {
+        self == Self::Strokes
     }
 
     /// Styles of a glyph fall into clusters. Classes of other items follow them less.

@@ -13,7 +13,7 @@ use fewlabel_nn::vector::argmax_rows;
 use ndarray::ArrayView2;
 
 use crate::Project;
-use crate::encoder::{Encoding, Pretrained, SuppliedEmbeddings};
+use crate::encoder::{Encoded, Encoding, Pretrained, SuppliedEmbeddings};
 
 /// Summaries count an item as named with confidence from here on.
 pub const CONFIDENT: f32 = 0.9;
@@ -207,8 +207,14 @@ impl Predictor {
         let vectors = supplied.map(|supplied| supplied.take(&items.names, progress)).transpose()?;
         let model = self.fitted.pretrained.get().and_then(Option::as_ref);
         let encoded = Encoding { model, ..Encoding::default() }.run(items, vectors, progress)?;
+        let predicted = self.predict_encoded(&encoded)?;
+        Ok((encoded.items.names, predicted))
+    }
+
+    /// For new items that went through the project's own pretrained encoder, if it has one.
+    pub fn predict_encoded(&self, encoded: &Encoded) -> Result<Vec<Predicted<'_>>> {
         if encoded.items.count() == 0 {
-            return Ok((encoded.items.names, Vec::new()));
+            return Ok(Vec::new());
         }
         let placed = self.project.place(encoded.raw())?;
         let beliefs = self.fitted.spread.predict(
@@ -219,12 +225,9 @@ impl Predictor {
         let clusters = argmax_rows(placed.posterior.view());
         let decoded =
             self.fitted.decoder.as_ref().map(|decoder| decoder.predict(placed.posterior.view()));
-        Ok((
-            encoded.items.names,
-            self.describe(&beliefs, decoded, |item| {
-                (clusters[item] as usize, placed.familiarity[item])
-            }),
-        ))
+        Ok(self.describe(&beliefs, decoded, |item| {
+            (clusters[item] as usize, placed.familiarity[item])
+        }))
     }
 
     /// The accuracy on the unlabelled items, from `audit`: true labels of random ones. An abstention

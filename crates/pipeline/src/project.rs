@@ -57,8 +57,7 @@ impl Project {
         inherited: Inheritance,
         progress: &dyn Progress,
     ) -> anyhow::Result<Self> {
-        let features =
-            Features::choose(&encoded.items, options, encoded.embedder == Embedder::Supplied)?;
+        let features = Features::choose(&encoded, options)?;
         let (choices, count) = (Choices::new(&encoded, features, options)?, encoded.items.count());
         progress.say(&format!(
             "fitting {count} items: features {features}, clusters {}, epochs {}, seed {}",
@@ -68,14 +67,8 @@ impl Project {
         if matches!(&encoder, Encoder::Vectors(vectors) if !vectors.scales.is_empty()) {
             progress.say("the columns differ widely in scale, so each is scaled by its quartiles");
         }
-        // On other kinds of items, the learnt metric has harmed as often as it helped.
-        let projection = Projection::fit(
-            features,
-            &*encoder,
-            encoded.raw(),
-            count,
-            features == Features::Strokes,
-        )?;
+        let projection =
+            Projection::fit(features, &*encoder, encoded.raw(), count, features.learns_metric())?;
         progress.check_cancelled()?;
         let projected = projection.apply(&*encoder, encoded.raw());
         let Encoded { mut items, embedder, embeddings, thumbnails } = encoded;

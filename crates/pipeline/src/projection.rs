@@ -1,6 +1,8 @@
 //! From an encoder's vectors to the points that the models see: principal components, and for
 //! glyphs a learnt metric. It is fitted once, and serves new items too.
 
+use std::borrow::Cow;
+
 use anyhow::Result;
 use fewlabel_features::{Pca, neighbour_metric};
 use fewlabel_items::Values;
@@ -9,8 +11,8 @@ use fewlabel_nn::{aligned_matrix, multiply, vectorised};
 use ndarray::{Array2, ArrayView2, Axis, s};
 use rayon::prelude::*;
 
-use crate::Features;
-use crate::encoder::{Encode, Raw, Strokes};
+use crate::encoder::{Encode, Encoded, Encoder, Raw, Strokes};
+use crate::{Features, FitOptions};
 
 const COMPONENTS: usize = 128;
 /// Later components of an image add only noise and time to a neighbour search.
@@ -49,6 +51,41 @@ pub fn glyph_features(
         .points)
 }
 
+/// What a fit makes of the items on its way, for other methods to learn from. Only the first
+/// `pool_size` items are fitted on.
+impl Encoded {
+    /// The encoder's vectors: embeddings of unit length, or a table's ranks and one-hot columns.
+    pub fn vectors(&self, options: &FitOptions, pool_size: usize) -> Result<Array2<f32>> {
+        let (_, encoder) = self.encoder(options, pool_size)?;
+        Ok(encoded_rows(&*encoder, self.raw(), &Vec::from_iter(0..self.items.count())))
+    }
+
+    /// The points that the models see.
+    pub fn points(&self, options: &FitOptions, pool_size: usize) -> Result<Array2<f32>> {
+        let (features, encoder) = self.encoder(options, pool_size)?;
+        let projection =
+            Projection::fit(features, &*encoder, self.raw(), pool_size, features.learns_metric())?;
+        Ok(projection.apply(&*encoder, self.raw()).points)
+    }
+
+    fn encoder(&self, options: &FitOptions, pool_size: usize) -> Result<(Features, Encoder)> {
+        let (features, mut pool) = (Features::choose(self, options)?, Cow::Borrowed(self));
+        if pool_size < self.items.count() {
+            pool.to_mut().remove(&Vec::from_iter(pool_size..self.items.count()));
+        }
+        Ok((features, Encoder::fit(features, pool.raw())?))
+    }
+}
+
+fn encoded_rows(encoder: &dyn Encode, raw: Raw, rows: &[usize]) -> Array2<f32> {
+    let mut vectors = Array2::zeros((rows.len(), encoder.width()));
+    let blocks = vectors.axis_chunks_iter_mut(Axis(0), BLOCK_ROWS).into_par_iter();
+    blocks
+        .zip(rows.par_chunks(BLOCK_ROWS))
+        .for_each(|(mut block, rows)| block.assign(&encoder.encode(raw, rows)));
+    vectors
+}
+
 impl Projection {
     /// On the first `count` items. `learns_metric` adds one from their neighbours.
     pub fn fit(
@@ -58,12 +95,7 @@ impl Projection {
         count: usize,
         learns_metric: bool,
     ) -> Result<Self> {
-        let chosen = Pca::sample_rows((count, encoder.width()));
-        let mut sample = Array2::zeros((chosen.len(), encoder.width()));
-        let blocks = sample.axis_chunks_iter_mut(Axis(0), BLOCK_ROWS).into_par_iter();
-        blocks
-            .zip(chosen.par_chunks(BLOCK_ROWS))
-            .for_each(|(mut block, rows)| block.assign(&encoder.encode(raw, rows)));
+        let sample = encoded_rows(encoder, raw, &Pca::sample_rows((count, encoder.width())));
         let mut projection =
             Self { features, pca: Pca::fit(sample.view(), COMPONENTS)?, metric: None };
         if learns_metric {

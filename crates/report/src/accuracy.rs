@@ -2,23 +2,25 @@
 
 use fewlabel_tables::{About, Summary, Tables};
 
+use crate::answer::FOLDS;
 use crate::axis::Axis;
 use crate::chart::{Chart, Mark, Panel, Style};
-use crate::grids::{protocol, series_name};
+use crate::grids::{named_decoder, protocol, series_name};
 use crate::{Figure, distinct, thousands};
 
+const CHOSEN: &str = "chosen";
 const TARGET: Style = Style { kind: 9, dash: 3, has_markers: false };
 
 pub(crate) fn figures(tables: &Tables, about: &About) -> Vec<Figure> {
     let summary = &tables.summary;
     let mut figures = Vec::new();
-    for (selection, evaluated_on) in
-        distinct(summary.iter().map(|row| (&row.selection, &row.evaluated_on)))
-    {
-        let rows: Vec<&Summary> = summary
-            .iter()
-            .filter(|row| (&row.selection, &row.evaluated_on) == (selection, evaluated_on))
-            .collect();
+    let curves = || summary.iter().filter(|row| row.selection != FOLDS);
+    // Chosen labels are drawn beside random ones.
+    let chart_of =
+        |row: &Summary| (row.selection.replace(CHOSEN, "random"), row.evaluated_on.clone());
+    for chart in distinct(curves().map(chart_of)) {
+        let (rows, (selection, evaluated_on)) =
+            (Vec::from_iter(curves().filter(|row| chart_of(row) == chart)), &chart);
         let unusual = [selection, evaluated_on]
             .into_iter()
             .filter(|name| !["random", "unlabelled"].contains(&name.as_str()));
@@ -27,8 +29,13 @@ pub(crate) fn figures(tables: &Tables, about: &About) -> Vec<Figure> {
             rows.iter().partition(|row| series_name(row, summary) != row.variant);
         let caption = |by: &str| {
             format!(
-                "Accuracy against the number of {by}. {}. Bars are 95% intervals.",
-                protocol(rows[0])
+                "Accuracy against the number of {by}. {}. Bars are 95% intervals.{}",
+                protocol(rows.iter().find(|row| row.selection != CHOSEN).unwrap_or(&rows[0])),
+                if rows.iter().any(|row| row.selection == CHOSEN) {
+                    " Where the legend says so, a method chose its labels."
+                } else {
+                    ""
+                }
             )
         };
         if !plain.is_empty() {
@@ -72,12 +79,8 @@ fn accuracy_axis(rows: &[&Summary]) -> Axis {
 fn by_labels(rows: &[&Summary], all: &[Summary], about: &About) -> Chart {
     let variants = distinct(all.iter().map(|row| &row.variant));
     // The decoder that is listed last is drawn solid.
-    let decoders: Vec<_> = distinct(rows.iter().filter_map(|row| {
-        row.decoder.as_ref().filter(|&decoder| !row.variant.starts_with(decoder))
-    }))
-    .into_iter()
-    .rev()
-    .collect();
+    let decoders: Vec<_> =
+        distinct(rows.iter().filter_map(|row| named_decoder(row))).into_iter().rev().collect();
     let style = |variant: &String, decoder: &Option<String>| {
         let dash = decoders.iter().position(|&name| Some(name) == decoder.as_ref()).unwrap_or(0);
         Style {
@@ -86,19 +89,24 @@ fn by_labels(rows: &[&Summary], all: &[Summary], about: &About) -> Chart {
             has_markers: dash == 0,
         }
     };
+    let as_chosen = |style: Style| Style { dash: 1, has_markers: true, ..style };
     let panel = |features: &String| {
         let own: Vec<_> = rows.iter().filter(|row| row.features == *features).collect();
         let mut marks =
             Vec::from_iter(about.target.map(|target| (Mark::Level(100.0 * target), TARGET)));
         // Earlier variants lie on top.
-        for (variant, decoder) in
-            distinct(own.iter().map(|row| (&row.variant, &row.decoder))).into_iter().rev()
+        for (variant, decoder, selection) in
+            distinct(own.iter().map(|row| (&row.variant, &row.decoder, &row.selection)))
+                .into_iter()
+                .rev()
         {
-            let points =
-                own.iter().filter(|row| (&row.variant, &row.decoder) == (variant, decoder));
+            let points = own.iter().filter(|row| {
+                (&row.variant, &row.decoder, &row.selection) == (variant, decoder, selection)
+            });
+            let style = style(variant, decoder);
             marks.push((
                 line(points.map(|&&row| (row.n_labels, row.clone()))),
-                style(variant, decoder),
+                if selection == CHOSEN { as_chosen(style) } else { style },
             ));
         }
         let x = Axis::log("labels", rows.iter().map(|row| row.n_labels as f64));
@@ -111,17 +119,21 @@ fn by_labels(rows: &[&Summary], all: &[Summary], about: &About) -> Chart {
     };
     let mut kinds = distinct(rows.iter().map(|row| &row.features));
     kinds.sort();
-    let mut legend: Vec<_> = distinct(rows.iter().map(|row| &row.variant))
-        .into_iter()
-        .map(|name| (name.clone(), style(name, &None)))
-        .collect();
-    legend.extend(
-        decoders
-            .iter()
-            .enumerate()
-            .filter(|_| decoders.len() > 1)
-            .map(|(dash, name)| (format!("{name} decoder"), Style { dash, ..Style::of(0) })),
-    );
+    let mut legend = Vec::new();
+    for row in rows {
+        // Each line is named in its own colour, so that no two entries look alike.
+        let has_several =
+            rows.iter().any(|other| other.variant == row.variant && other.decoder != row.decoder);
+        let (decoder, style) = (
+            named_decoder(row).filter(|_| has_several).map(String::as_str),
+            style(&row.variant, &row.decoder),
+        );
+        let how = decoder.or((row.selection == CHOSEN).then_some("chosen labels"));
+        let name = how.map_or(row.variant.clone(), |how| format!("{}, {how}", row.variant));
+        if !legend.iter().any(|entry: &(String, Style)| entry.0 == name) {
+            legend.push((name, if row.selection == CHOSEN { as_chosen(style) } else { style }));
+        }
+    }
     legend.extend(about.target.map(|target| (format!("{:.0}%", 100.0 * target), TARGET)));
     let width = if kinds.len() == 1 { 760.0 } else { 540.0 };
     Chart {

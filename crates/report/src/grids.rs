@@ -1,7 +1,8 @@
 //! Summary tables as text, for the report and for the terminal.
 
-use fewlabel_tables::{Quality, Summary, Tables};
+use fewlabel_tables::{About, Quality, Summary, Tables};
 
+use crate::answer::{self, FOLDS};
 use crate::{distinct, thousands};
 
 pub struct Grid {
@@ -12,31 +13,55 @@ pub struct Grid {
     pub text_columns: usize,
 }
 
-/// Accuracy under each protocol, then cluster quality and coverage.
-pub fn grids(tables: &Tables) -> Vec<Grid> {
+/// Balanced accuracy is shown where it differs from the plain one by this much.
+const UNEVEN: f64 = 0.005;
+
+/// Accuracy under each protocol, then cluster quality and coverage, and last the labels needed.
+pub fn grids(tables: &Tables, about: &About) -> Vec<Grid> {
     let summary = &tables.summary;
-    let protocols = distinct(summary.iter().map(protocol));
-    let accuracy = protocols.iter().map(|name| {
-        accuracy(&Vec::from_iter(summary.iter().filter(|row| protocol(row) == *name)), summary)
-    });
-    accuracy
-        .chain([
-            crate::trust::grid(&tables.trust),
-            quality(&tables.quality),
-            coverage(tables),
-            unconverged(tables),
-        ])
-        .filter(|grid| !grid.rows.is_empty())
-        .collect()
+    let curves = || summary.iter().filter(|row| row.selection != FOLDS);
+    let is_uneven = |row: &Summary| {
+        row.selection == FOLDS
+            || row
+                .balanced_accuracy
+                .is_some_and(|balanced| (balanced - row.accuracy).abs() > UNEVEN)
+    };
+    let mut grids = Vec::new();
+    for is_balanced in [false, true]
+        .into_iter()
+        .filter(|&is_balanced| !is_balanced || summary.iter().any(is_uneven))
+    {
+        for name in distinct(curves().map(protocol)) {
+            grids.push(accuracy(
+                &Vec::from_iter(curves().filter(|row| protocol(row) == name)),
+                summary,
+                is_balanced,
+            ));
+        }
+    }
+    grids.extend([
+        crate::trust::grid(&tables.trust),
+        quality(&tables.quality),
+        coverage(tables),
+        unconverged(tables),
+        answer::grid(summary, about),
+    ]);
+    grids.retain(|grid| !grid.rows.is_empty());
+    grids
 }
 
 pub(crate) fn protocol(row: &Summary) -> String {
     let items = if row.evaluated_on == "held-out" {
         "the test part, which no method saw"
     } else {
-        "all items without a label"
+        "all other items"
     };
     format!("Labels are {}, and scores are on {items}", row.selection)
+}
+
+/// The decoder, unless it is the only one that its kind of model has.
+pub(crate) fn named_decoder(row: &Summary) -> Option<&String> {
+    row.decoder.as_ref().filter(|&decoder| decoder != "spread")
 }
 
 /// The variant, with its number of clusters if it has several.
@@ -55,16 +80,11 @@ fn strings<const N: usize>(names: [&str; N]) -> Vec<String> {
     names.map(String::from).into()
 }
 
-fn accuracy(rows: &[&Summary], all: &[Summary]) -> Grid {
+fn accuracy(rows: &[&Summary], all: &[Summary], is_balanced: bool) -> Grid {
     let mut budgets = distinct(rows.iter().map(|row| row.n_labels));
     budgets.sort_unstable();
     let key = |row: &Summary| {
-        let decoder = row
-            .decoder
-            .as_ref()
-            .filter(|&decoder| !row.variant.starts_with(decoder))
-            .map(|decoder| format!(", {decoder}"))
-            .unwrap_or_default();
+        let decoder = named_decoder(row).map(|decoder| format!(", {decoder}")).unwrap_or_default();
         [row.features.clone(), series_name(row, all) + &decoder]
     };
     let keys: Vec<_> = rows.iter().map(|row| key(row)).collect();
@@ -73,16 +93,24 @@ fn accuracy(rows: &[&Summary], all: &[Summary]) -> Grid {
     let cell = |key: &[String; 2], budget: usize| {
         let found = rows.iter().zip(&keys).find(|&(row, own)| own == key && row.n_labels == budget);
         found.map_or_else(String::new, |(row, _)| {
+            if is_balanced {
+                return row
+                    .balanced_accuracy
+                    .map(|share| format!("{:.1}", 100.0 * share))
+                    .unwrap_or_default();
+            }
             let margin =
                 row.margin.map(|margin| format!(" ±{:.1}", 100.0 * margin)).unwrap_or_default();
             format!("{:.1}{margin}", 100.0 * row.accuracy)
         })
     };
+    let measure = if is_balanced {
+        "Balanced accuracy in %, which is the mean over the classes"
+    } else {
+        "Accuracy in % by number of labels, with 95% intervals where there are several runs"
+    };
     Grid {
-        title: format!(
-            "Accuracy in % by number of labels, with 95% intervals where there are several runs. {}",
-            protocol(rows[0])
-        ),
+        title: format!("{measure}. {}", protocol(rows[0])),
         header: strings(["features", "method"])
             .into_iter()
             .chain(budgets.iter().map(|&budget| thousands(budget)))

@@ -1,6 +1,7 @@
 //! Charts and the written report. All is drawn from tables, and no method is known by name.
 
 mod accuracy;
+mod answer;
 mod axis;
 mod canvas;
 mod chart;
@@ -47,6 +48,11 @@ pub fn write(folder: &Path, tables: &Tables, about: &About) -> Result<Option<Pat
             &folder.join(format!("{}.svg", figure.path)),
             canvas::svg(&*figure.drawing)?.as_bytes(),
         )?;
+    }
+    for (place, example) in tables.confusions.iter().enumerate() {
+        markdown::example_path(place, example)
+            .map(|path| write_atomically(&folder.join(path), &example.image))
+            .transpose()?;
     }
     page_file::replace(folder, &markdown::report(tables, about, &charts, &model_figures))
 }

@@ -1,6 +1,6 @@
 //! The written report.
 
-use fewlabel_tables::{About, Tables};
+use fewlabel_tables::{About, Confusion, Tables};
 
 use crate::page_file::SIGNATURE;
 use crate::{Figure, Grid, distinct, grids, thousands};
@@ -15,7 +15,7 @@ pub(crate) fn report(
         format!("# {}", plain(&about.experiment)),
         plain(&about.description),
         format!(
-            "fewlabel {} {SIGNATURE}. Data: {}, {} images. Processor: {}.",
+            "fewlabel {} {SIGNATURE}. Data: {}, {} items. Processor: {}.",
             about.version,
             plain(&about.dataset),
             thousands(about.n_items),
@@ -48,13 +48,50 @@ pub(crate) fn report(
     if !tables.summary.is_empty() {
         blocks.push("## Tables".into());
     }
-    blocks.extend(grids(tables).iter().map(table));
+    blocks.extend(grids(tables, about).iter().map(table));
+    blocks.extend(confusions(&tables.confusions));
     for (variant, figures) in models {
         blocks.push(format!("## Inside the model `{variant}`"));
         blocks.extend(figures.iter().map(figure));
     }
     blocks.retain(|block| !block.is_empty());
     blocks.join("\n\n") + "\n"
+}
+
+/// Where the image of the example at `place` is written.
+pub(crate) fn example_path(place: usize, example: &Confusion) -> Option<String> {
+    Some(format!(
+        "figures/confused-{place}.{}",
+        image::guess_format(&example.image).ok()?.extensions_str()[0]
+    ))
+}
+
+fn confusions(rows: &[Confusion]) -> Vec<String> {
+    let (mut blocks, numbered) = (Vec::new(), Vec::from_iter(rows.iter().enumerate()));
+    for own in numbered.chunk_by(|a, b| a.1.variant == b.1.variant) {
+        blocks.push(format!(
+            "## What `{}` confuses most, from {} random labels",
+            own[0].1.variant, own[0].1.n_labels
+        ));
+        for examples in
+            own.chunk_by(|a, b| (&a.1.class, &a.1.predicted) == (&b.1.class, &b.1.predicted))
+        {
+            let Confusion { class, predicted, share, .. } = examples[0].1;
+            blocks.push(format!(
+                "**{} is taken for {}** in {:.0}% of its items:",
+                plain(class),
+                plain(predicted),
+                100.0 * share
+            ));
+            let shown = |&(place, example): &(usize, &Confusion)| match example_path(place, example)
+            {
+                Some(path) => format!("![{}]({path})\n", plain(&example.item)),
+                None => format!("- Item {}: {}\n", plain(&example.item), plain(&example.text)),
+            };
+            blocks.push(String::from_iter(examples.iter().map(shown)).trim_end().into());
+        }
+    }
+    blocks
 }
 
 /// Keeps text from being read as markup.

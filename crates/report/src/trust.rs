@@ -10,8 +10,9 @@ pub(crate) fn figures(tables: &Tables) -> Vec<Figure> {
     let figure = |variant: &String| {
         let bins: Vec<_> = tables.confidence.iter().filter(|bin| bin.variant == *variant).collect();
         let caption = format!(
-            "Confidences of {variant} from {} random labels, over all seeds and draws.",
-            bins[0].n_labels
+            "Confidences of {variant} from {} random labels, over all seeds and draws. They differ from the accuracy by {:.3} on average.",
+            bins[0].n_labels,
+            bins.iter().map(|bin| bin.share * (bin.confidence - bin.accuracy).abs()).sum::<f64>()
         );
         Figure {
             path: format!("figures/{variant}-confidence"),

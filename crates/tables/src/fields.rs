@@ -27,6 +27,10 @@ pub(crate) fn from_column<'a, T: Field + 'a>(
     name: &str,
     fields: impl Iterator<Item = &'a mut T>,
 ) -> Result<()> {
+    // An optional column may be younger than the file.
+    if frame.column(name).is_err() && T::from_value(AnyValue::Null).is_some() {
+        return Ok(());
+    }
     let column = frame.column(name)?.as_materialized_series().rechunk();
     for (field, value) in fields.zip(column.iter()) {
         *field = T::from_value(value).with_context(|| format!("`{name}` has another type"))?;

@@ -51,6 +51,7 @@ tables! {
     example: Vote,
     trust: Trust,
     confidence: ConfidenceBin,
+    confusions: Confusion,
     claims: Claim,
     draws: Draw,
     latents: Latent,

@@ -46,6 +46,8 @@ rows! {
         evaluated_on: String,
         n_evaluated: usize,
         accuracy: f64,
+        /// The mean over the classes.
+        balanced_accuracy: Option<f64>,
         /// The share of items without a prediction. They count as wrong.
         abstained: f64,
         converged: Option<bool>,
@@ -69,6 +71,7 @@ rows! {
         accuracy: f64,
         /// Half of the 95% interval. One run has none.
         margin: Option<f64>,
+        balanced_accuracy: Option<f64>,
     }
 
     Epoch {
@@ -196,6 +199,21 @@ rows! {
         accuracy_from_here: f64,
     }
 
+    /// An example of two classes that are confused most.
+    Confusion {
+        variant: String,
+        n_labels: usize,
+        class: String,
+        predicted: String,
+        /// Of the class's items, as a mean over the draws.
+        share: f64,
+        item: String,
+        /// Its text, or its row.
+        text: String,
+        /// A PNG or a JPEG, if it has one.
+        image: Vec<u8>,
+    }
+
     Claim {
         subject: String,
         number: usize,
@@ -232,5 +250,19 @@ rows! {
         width: usize,
         /// Each is row after row of light ink on black.
         images: Vec<Vec<u8>>,
+    }
+}
+
+impl Summary {
+    /// Where `curve`, whose budgets ascend, first reaches `target`: between two budgets on a log axis.
+    pub fn labels_for(curve: &[&Self], target: f64) -> Option<f64> {
+        let place = curve.iter().position(|row| row.accuracy >= target)?;
+        let (before, after) = (curve[place.saturating_sub(1)], curve[place]);
+        let part = if place == 0 {
+            0.0
+        } else {
+            (target - before.accuracy) / (after.accuracy - before.accuracy)
+        };
+        Some(before.n_labels as f64 * (after.n_labels as f64 / before.n_labels as f64).powf(part))
     }
 }

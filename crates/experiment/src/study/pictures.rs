@@ -1,6 +1,6 @@
 //! Images for the figures: members, samples and reconstructions.
 
-use crate::features::FeatureKind;
+use anyhow::Result;
 use fewlabel_gmvae::Likelihood;
 use fewlabel_nn::Learner;
 use fewlabel_nn::random::{Rng, StandardNormal, sample, stream};
@@ -20,9 +20,14 @@ const DECODER_BATCH: usize = 128;
 type Images = Vec<Vec<u8>>;
 
 impl Study<'_> {
-    pub(super) fn pictures(&self, clusters: &[Cluster], example: Option<&Vote>) -> Vec<Picture> {
-        let dataset = self.split.dataset;
-        let pixel_decoder = self.job.entry.features.is_fitted().then(|| self.train_pixel_decoder());
+    pub(super) fn pictures(
+        &self,
+        clusters: &[Cluster],
+        example: Option<&Vote>,
+    ) -> Result<Vec<Picture>> {
+        let (dataset, glyphs) = (self.split.dataset, self.split.dataset.glyphs()?);
+        let pixel_decoder =
+            self.job.entry.features.is_fitted().then(|| self.train_pixel_decoder(glyphs));
         let decode = |latents: ArrayView2<f32>| -> Images {
             let ink = match &pixel_decoder {
                 Some(decoder) => {
@@ -35,7 +40,7 @@ impl Study<'_> {
                 .collect()
         };
         let originals = |items: &[usize]| -> Images {
-            items.iter().map(|&item| dataset.images.row(item).to_vec()).collect()
+            items.iter().map(|&item| glyphs.row(item).to_vec()).collect()
         };
         let mut pictures = Vec::new();
         let mut add = |figure: &str, caption: String, images: Images| {
@@ -43,7 +48,7 @@ impl Study<'_> {
                 variant: self.variant(),
                 figure: figure.into(),
                 caption,
-                width: dataset.image_shape.1,
+                width: dataset.image_width,
                 images,
             });
         };
@@ -87,14 +92,14 @@ impl Study<'_> {
         if let Some(vote) = example {
             add("example", format!("item {}: {}", vote.item, vote.class), originals(&[vote.item]));
         }
-        pictures
+        Ok(pictures)
     }
 
     fn sample_prior(&self, cluster: usize, count: usize) -> Array2<f32> {
         let (mean, logvar) = self.model.prior();
         // The pixel decoder knows only latent means, which spread less than the prior does.
         let deviations = match self.job.entry.features {
-            FeatureKind::Strokes | FeatureKind::Refined => {
+            kind if kind.is_fitted() => {
                 self.latents.select(Axis(0), &self.members[cluster]).std_axis(Axis(0), 0.0)
             }
             _ => logvar.row(cluster).mapv(|logvar| (0.5 * logvar).exp()),
@@ -129,8 +134,8 @@ impl Study<'_> {
     }
 
     /// A model of stroke features decodes to those, so pixels need a decoder of their own.
-    fn train_pixel_decoder(&self) -> Learner {
-        let (images, generator) = (self.split.dataset.images.view(), &mut stream(&[0]));
+    fn train_pixel_decoder(&self, images: ArrayView2<u8>) -> Learner {
+        let generator = &mut stream(&[0]);
         let mut decoder =
             Learner::new(self.latents.ncols(), &DECODER_WIDTHS, images.ncols(), generator);
         for step in 0..DECODER_STEPS {

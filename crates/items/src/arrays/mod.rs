@@ -18,7 +18,7 @@ use shades::Survey;
 pub(crate) use stack::PhotoArray;
 pub(crate) use stored::StoredArray;
 
-use crate::images::{are_photos, spread_evenly};
+use crate::images::are_photos;
 use crate::reader::{Extent, Source};
 use crate::{Fingerprint, Form, Items, Photo, ReadOptions, SIDE, Values};
 
@@ -49,7 +49,7 @@ impl ArraySource {
             (_, 2) => Form::Vectors,
             (Some(form), _) => bail!("it holds images, not {form}"),
             (None, _) => {
-                let form = kind_of_images(&array)?;
+                let form = kind_of_images(&array);
                 notes.push(Setting::Features.note(format!("the images look like {form}")));
                 form
             }
@@ -114,10 +114,9 @@ impl ArraySource {
     }
 }
 
-fn kind_of_images(array: &Arc<StoredArray>) -> Result<Form> {
+fn kind_of_images(array: &Arc<StoredArray>) -> Form {
     let photos = PhotoArray { array: array.clone(), shades: None };
-    let sample = spread_evenly(array.shape[0]).map(|row| photos.image(row));
-    Ok(if are_photos(sample.collect::<Result<_>>()?) { Form::Photos } else { Form::Glyphs })
+    if are_photos(array.shape[0], |row| photos.image(row)) { Form::Photos } else { Form::Glyphs }
 }
 
 impl Source for ArraySource {

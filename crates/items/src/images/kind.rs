@@ -14,6 +14,8 @@ use super::scan::{border, median};
 use crate::SIDE;
 
 const SAMPLE: usize = 48;
+/// Every so many of the sample vote first. If they all agree, the others are spared.
+const FIRST_VOTERS_STEP: usize = 8;
 /// Shrinking to this side evens out a scan's noise, and keeps its strokes.
 const WORKING_SIDE: u32 = 96;
 /// The share of the variance of the colours that the two tones must explain.
@@ -25,26 +27,31 @@ const LONGEST_OUTLINE: f32 = 14.0;
 /// How far the ink may vary inside the strokes, against its distance from the paper.
 const UNEVEN_INK: f32 = 0.17;
 
-/// Up to [`SAMPLE`] places among `count`, from all over.
-pub(crate) fn spread_evenly(count: usize) -> impl Iterator<Item = usize> {
-    let taken = count.min(SAMPLE);
-    (0..taken).map(move |place| place * count / taken)
-}
-
 pub(crate) fn looks_like_photos(paths: &[PathBuf]) -> bool {
-    let small = |place: usize| {
-        let image = || ImageFile::read(&paths[place])?.decode(0, Some(WORKING_SIDE));
-        without_panic(|| shrunk(opaque(image()?), WORKING_SIDE)).ok()
-    };
-    are_photos(
-        Vec::from_iter(spread_evenly(paths.len())).into_par_iter().filter_map(small).collect(),
-    )
+    are_photos(paths.len(), |place| {
+        Ok(opaque(ImageFile::read(&paths[place])?.decode(0, Some(WORKING_SIDE))?))
+    })
 }
 
-/// By the majority of `sample`. Blank images have no vote.
-pub(crate) fn are_photos(sample: Vec<RgbaImage>) -> bool {
-    let vote = |image: RgbaImage| is_glyph(&shrunk(opaque(image.into()), WORKING_SIDE).ok()?);
-    let votes: Vec<bool> = sample.into_par_iter().filter_map(vote).collect();
+/// By the majority of a sample from all over `count` images. Blank and damaged ones have no vote.
+pub(crate) fn are_photos(
+    count: usize,
+    image: impl Fn(usize) -> anyhow::Result<RgbaImage> + Sync,
+) -> bool {
+    let taken = count.min(SAMPLE);
+    let vote = |voter: usize| {
+        is_glyph(
+            &without_panic(|| shrunk(opaque(image(voter * count / taken)?.into()), WORKING_SIDE))
+                .ok()?,
+        )
+    };
+    let poll = |step: usize| {
+        (0..taken).into_par_iter().step_by(step).filter_map(vote).collect::<Vec<bool>>()
+    };
+    let first = poll(FIRST_VOTERS_STEP);
+    let agree =
+        first.len() == SAMPLE / FIRST_VOTERS_STEP && first.iter().all(|vote| *vote == first[0]);
+    let votes = if agree { first } else { poll(1) };
     2 * votes.iter().filter(|&&is_glyph| is_glyph).count() < votes.len()
 }
 

@@ -14,7 +14,7 @@ use ndarray::Array2;
 use rayon::prelude::*;
 
 pub(crate) use file::ImageFile;
-pub(crate) use kind::{are_photos, looks_like_photos, spread_evenly};
+pub(crate) use kind::{are_photos, looks_like_photos};
 pub use photo::{Photo, Prepared};
 pub(crate) use scan::Scan;
 

@@ -162,7 +162,7 @@ impl Chooser<'_> {
     }
 
     fn profile(&self, place: usize, looks_closely: bool) -> Profile {
-        let plain = |guess| Profile { guess, gaps: 0.0, letters: 0 };
+        let plain = |guess| Profile { guess, gaps: 0.0, letters: 0, unit: String::new() };
         match self.file.columns()[place].kind {
             Kind::List => plain(Guess::Role(Role::List)),
             Kind::Opaque => plain(Guess::Empty),
@@ -319,7 +319,7 @@ impl Chooser<'_> {
                 );
                 self.plan.notes.push(Setting::IgnoreColumn.note(text));
             }
-            self.plan.features.push((place, Feature { name, role }));
+            self.plan.features.push((place, Feature { name, role, unit: profile.unit }));
         }
         if self.plan.features.is_empty() {
             let reasons = String::from_iter(self.plan.notes.iter().map(|note| format!("\n{note}")));

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::VecDeque;
 
 use anyhow::{Context, Result, bail, ensure};
+use polars::io::mmap::MmapBytesReader;
 use polars::io::parquet::metadata::FileMetadataRef;
 use polars::prelude::{DataFrame, NamedFrom, ParquetReader, SerReader, Series};
 use rayon::prelude::*;
@@ -43,18 +44,30 @@ struct Slice {
 
 impl Slice {
     fn of((name, content): (String, Content)) -> Result<Self> {
-        let metadata = ParquetReader::new(content.open()?).get_metadata().cloned();
+        let mut reader = ParquetReader::new(content.open()?);
+        let metadata = reader.get_metadata().cloned();
         let title = if name.is_empty() { "it" } else { &name };
-        let metadata =
+        let mut metadata =
             metadata.ok().with_context(|| format!("{title} is cut short, or no parquet file"))?;
+        // polars lacks Arrow's list views and its extensions, such as UUIDs and tensors. Without the
+        // Arrow schema in the file, parquet's own types serve.
+        let schema = fewlabel_files::without_panic(|| Ok(format!("{:?}", reader.schema()?)));
+        if schema.is_err() || schema?.contains("ExtensionType") {
+            std::sync::Arc::make_mut(&mut metadata).key_value_metadata = None;
+        }
         Ok(Self { name, content, rows: 0..metadata.num_rows, metadata })
+    }
+
+    fn reader(&self) -> Result<ParquetReader<Box<dyn MmapBytesReader>>> {
+        let mut reader = ParquetReader::new(self.content.open()?)
+            .with_slice(Some((self.rows.start, self.rows.len())));
+        reader.set_metadata(self.metadata.clone());
+        Ok(reader)
     }
 
     /// Folders such as `year=2024` on the way to a part are columns too.
     fn read(&self, roots: Option<&[String]>) -> Result<DataFrame> {
-        let mut reader = ParquetReader::new(self.content.open()?)
-            .with_slice(Some((self.rows.start, self.rows.len())));
-        reader.set_metadata(self.metadata.clone());
+        let mut reader = self.reader()?;
         let schema = reader.schema()?;
         let own = roots.map(|roots| {
             Vec::from_iter(roots.iter().filter(|&root| schema.contains(root)).cloned())
@@ -85,7 +98,7 @@ impl ParquetTable {
         let mut slices = contents.into_iter().map(Slice::of).collect::<Result<VecDeque<_>>>()?;
         slices.retain(|slice| !slice.rows.is_empty());
         let first = Slice { rows: 0..1, ..slices.front().context("it has no items")?.clone() };
-        let schema = ParquetReader::new(first.content.open()?).schema()?;
+        let schema = first.reader()?.schema()?;
         extent.check(
             slices.iter().map(|slice| slice.rows.len()).sum(),
             schema.len().saturating_sub(crate::EMBEDDING_WIDTH),
@@ -199,7 +212,7 @@ impl ParquetTable {
                 (values.into(), Some(starts))
             }
         };
-        let Feature { name, role } = feature;
+        let Feature { name, role, .. } = feature;
         let width =
             self.widths[index].or(starts.as_ref().map(|starts| starts[1] - starts[0])).unwrap_or(1);
         if let Some(starts) = starts {

@@ -31,6 +31,9 @@ pub enum Role {
 pub struct Feature {
     pub name: String,
     pub role: Role,
+    /// What follows each number, such as `kg`. Mostly it is empty.
+    #[serde(default)]
+    pub unit: String,
 }
 
 /// What a column's type, or its first rows, say of it.
@@ -106,7 +109,7 @@ impl Plan {
     #[inline]
     pub fn push_numbers(
         &self,
-        Feature { name, role }: &Feature,
+        Feature { name, role, unit }: &Feature,
         cell: &str,
         (reader, line): (&mut NumberReader, usize),
         out: &mut Vec<f32>,
@@ -125,7 +128,8 @@ impl Plan {
                 return Ok(());
             }
             Role::Date(order) => dates::days(cell, *order),
-            _ => reader.read(cell, line),
+            _ if unit.is_empty() => reader.read(cell, line),
+            _ => reader.read(cell.strip_suffix(unit).unwrap_or(cell).trim_end(), line),
         };
         match number {
             Some(number) if number.is_finite() => out.push(number),

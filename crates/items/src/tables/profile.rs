@@ -38,6 +38,8 @@ pub(super) struct Profile {
     pub gaps: f64,
     /// Of all cells together.
     pub letters: usize,
+    /// See [`Feature::unit`](super::Feature::unit).
+    pub unit: String,
 }
 
 pub(super) fn words(name: &str) -> Vec<String> {
@@ -56,12 +58,32 @@ pub(super) fn words(name: &str) -> Vec<String> {
 impl Profile {
     pub fn of(name: &str, sample: &[String], notation: Notation) -> Self {
         let cells = Vec::from_iter(sample.iter().map(String::as_str).filter(|cell| !is_gap(cell)));
+        let unit = common_unit(&cells, notation).unwrap_or_default();
         Self {
-            guess: guess(name, &cells, notation),
+            guess: if unit.is_empty() {
+                guess(name, &cells, notation)
+            } else {
+                Guess::Role(Role::Number)
+            },
+            unit: unit.into(),
             gaps: 1.0 - cells.len() as f64 / sample.len().max(1) as f64,
             letters: cells.iter().map(|cell| cell.len()).sum(),
         }
     }
+}
+
+/// The one word that follows a number in all `cells`.
+fn common_unit<'a>(cells: &[&'a str], notation: Notation) -> Option<&'a str> {
+    let unit = cells.first()?.trim_start_matches(|letter: char| {
+        letter.is_ascii_digit() || "+-., \u{a0}".contains(letter)
+    });
+    let has_it = |cell: &&str| {
+        cell.strip_suffix(unit).and_then(|number| notation.read(number.trim_end())).is_some()
+    };
+    (unit.starts_with(|letter: char| letter.is_alphabetic() || letter == '°')
+        && !unit.contains(' ')
+        && cells.iter().all(has_it))
+    .then_some(unit)
 }
 
 fn guess(name: &str, cells: &[&str], notation: Notation) -> Guess {

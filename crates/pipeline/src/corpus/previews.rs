@@ -26,6 +26,18 @@ pub enum Picture<'a> {
     Thumbnail(&'a [u8]),
 }
 
+impl Picture<'_> {
+    /// With its format: `png` or `jpeg`.
+    pub fn as_file(self) -> Result<(&'static str, Vec<u8>)> {
+        Ok(match self {
+            Self::Glyph(glyph) => {
+                ("png", fewlabel_items::as_png(&fewlabel_items::glyph_image(glyph))?)
+            }
+            Self::Thumbnail(jpeg) => ("jpeg", jpeg.to_vec()),
+        })
+    }
+}
+
 impl Preview {
     /// The text and the cells.
     pub fn into_columns(self) -> Vec<(String, Cell)> {

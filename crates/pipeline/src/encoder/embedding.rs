@@ -120,6 +120,36 @@ impl Encoded {
         encoding.run(items, Some(vectors), progress)
     }
 
+    /// Leaves out the items at `rows`, which ascend.
+    pub fn remove(&mut self, rows: &[usize]) {
+        if !rows.is_empty() {
+            let others = Vec::from_iter(
+                (0..self.items.count()).filter(|row| rows.binary_search(row).is_err()),
+            );
+            self.embeddings =
+                self.embeddings.take().map(|embeddings| embeddings.select(Axis(0), &others));
+            self.thumbnails = others
+                .iter()
+                .filter_map(|&row| self.thumbnails.get_mut(row).map(std::mem::take))
+                .collect();
+            self.items.remove(rows);
+        }
+    }
+
+    /// The same for items that give the same vectors.
+    pub fn fingerprint(&self) -> Fingerprint {
+        let source = match &self.embedder {
+            Embedder::Pretrained(identity) => {
+                Fingerprint::of_parts(&[identity.weights.as_bytes(), identity.settings.as_bytes()])
+            }
+            _ => Fingerprint::of_numbers(
+                self.embeddings.as_ref().and_then(Array2::as_slice).unwrap_or_default(),
+            ),
+        };
+        let reading = Fingerprint::of(&serde_json::to_vec(&self.items.reading).unwrap_or_default());
+        Fingerprint::of_all(&[source, reading, Fingerprint::of_all(&self.items.fingerprints)])
+    }
+
     pub(crate) fn raw(&self) -> Raw<'_> {
         Raw { values: &self.items.values, embeddings: self.embeddings.as_ref().map(Array2::view) }
     }
@@ -129,7 +159,7 @@ impl Encoding<'_> {
     /// A file that turns out to be no photograph is left out, with a note.
     pub fn run(
         self,
-        mut items: Items,
+        items: Items,
         supplied: Option<Array2<f32>>,
         progress: &dyn Progress,
     ) -> Result<Encoded> {
@@ -143,9 +173,8 @@ impl Encoding<'_> {
         {
             return Ok(Encoded { items, embedder, embeddings: supplied, thumbnails: Vec::new() });
         }
-        let Results { vectors, mut thumbnails, mut faults, .. } =
+        let Results { vectors, thumbnails, mut faults, .. } =
             self.embed(&items.values, progress)?;
-        let mut embeddings = supplied.unwrap_or(vectors);
         faults.sort();
         // Rows are named by their places, so none may go.
         let has_names = matches!(items.names, Names::Texts(_));
@@ -154,18 +183,11 @@ impl Encoding<'_> {
             progress.say(&format!("{fate} {}: {fault}", items.names.of(*row)))
         });
         let gone = Vec::from_iter(faults.iter().map(|fault| fault.0).filter(|_| has_names));
-        if !gone.is_empty() {
-            let kept =
-                Vec::from_iter((0..items.count()).filter(|row| gone.binary_search(row).is_err()));
-            embeddings = embeddings.select(Axis(0), &kept);
-            thumbnails = kept
-                .iter()
-                .filter_map(|&row| thumbnails.get_mut(row).map(std::mem::take))
-                .collect();
-            items.remove(&gone);
-        }
-        self.model.inspect(|model| model.tell_of(items.values.texts(), progress));
-        Ok(Encoded { items, embedder, embeddings: Some(embeddings), thumbnails })
+        let mut encoded =
+            Encoded { items, embedder, embeddings: Some(supplied.unwrap_or(vectors)), thumbnails };
+        encoded.remove(&gone);
+        self.model.inspect(|model| model.tell_of(encoded.items.values.texts(), progress));
+        Ok(encoded)
     }
 
     fn embed(&self, values: &Values, progress: &dyn Progress) -> Result<Results> {

@@ -7,7 +7,7 @@ use fewlabel_items::{Cell, CellType, Items, TableFormat, TableWriter};
 use fewlabel_messages::{Progress, Result};
 use rayon::prelude::*;
 
-use crate::encoder::{Embedder, Encoded, Encoder, Encoding, remove_journals};
+use crate::encoder::{Encoded, Encoder, Encoding, remove_journals};
 use crate::{Features, FitOptions};
 
 const BLOCK_ROWS: usize = 1 << 14;
@@ -27,8 +27,7 @@ pub fn embed(
         Encoding { journal: Some(path), ..Encoding::default() },
         progress,
     )?;
-    let features =
-        Features::choose(&encoded.items, options, encoded.embedder == Embedder::Supplied)?;
+    let features = Features::choose(&encoded, options)?;
     // A pretrained model's vectors go out as they are, so that those of two runs can be joined.
     let own = encoded.embeddings.as_ref().filter(|_| features != Features::Table);
     let encoder = own.is_none().then(|| Encoder::fit(features, encoded.raw())).transpose()?;

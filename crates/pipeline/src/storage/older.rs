@@ -29,8 +29,11 @@ pub(super) fn read(file: &TensorFile, points: &Array2<f32>) -> Result<Stored> {
     // No checksum covers the header, but every fit of glyphs in format 2 made a metric.
     let has_metric = file.has("metric");
     ensure!(has_metric == (file.format()? == 2 && choices.features == Features::Strokes), DAMAGED);
-    let columns =
-        Vec::from_iter(columns.into_iter().map(|name| Feature { name, role: Role::Number }));
+    let columns = Vec::from_iter(columns.into_iter().map(|name| Feature {
+        name,
+        role: Role::Number,
+        unit: String::new(),
+    }));
     let scaling = file.matrix::<f32>("scaling")?;
     ensure!(scaling.is_empty() || scaling.dim() == (2, width), DAMAGED);
     let scales = scaling
