@@ -15,6 +15,7 @@ from pathlib import Path
 
 import polars as pl
 from baselines import baselines
+from bits import bits
 from commands import commands, scale
 from encoders import encoders
 from fidelity import fidelity
@@ -26,7 +27,7 @@ from reading import reading
 
 OUT = ROOT / "results" / "bench"
 ORDER = encoders, fidelity, default, article, baselines, reading, commands, scale
-PARTS = {part.__name__: part for part in (*ORDER, many_labels, additions)}
+PARTS = {part.__name__: part for part in (*ORDER, bits, many_labels, additions)}
 TEXTS = ("part", "work", "unit", "peer", "machine")
 NUMBERS = ("ours", "theirs", "ratio", "our_accuracy", "their_accuracy", "our_megabytes")
 SCHEMA = pl.Schema({**dict.fromkeys(TEXTS, pl.String()), **dict.fromkeys(NUMBERS, pl.Float64())})

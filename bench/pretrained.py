@@ -17,7 +17,7 @@ PHOTO_MODEL = "facebook/dinov2-small"
 ENGLISH_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 SIDE, MOST_TOKENS = 168, 256
-MEAN, DEVIATION = np.float32([0.485, 0.456, 0.406]), np.float32([0.229, 0.224, 0.225])
+MEAN, DEVIATION = np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], "f4")
 
 # From a model's named inputs to its last states.
 Forward = Callable[[dict[str, np.ndarray]], np.ndarray]

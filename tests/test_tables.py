@@ -17,7 +17,7 @@ VECTORS = np.random.default_rng(0).integers(1, 100, (COUNT, 64))
 NAMES = [f"n{row}" for row in range(COUNT)]
 ADDED = ["predicted_label", "confidence", "given"]
 LISTS = pa.array(VECTORS.astype("f4").tolist(), pa.list_(pa.float32()))
-NUMBERS = "float16 float64 int8 uint8 int16 uint16 int32 uint32 int64 uint64".split()
+NUMBERS = ["float16", "float64", *(f"{u}int{bits}" for bits in (8, 16, 32, 64) for u in ("", "u"))]
 EMBEDDINGS = {
     **{f"list of {kind}": pa.array(list(VECTORS.astype(kind))) for kind in NUMBERS},
     "large list": LISTS.cast(pa.large_list(pa.float32())),

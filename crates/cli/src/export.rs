@@ -29,6 +29,7 @@ pub struct Arguments {
 pub fn run(
     Arguments { output, min_confidence, link, from, labelled }: Arguments,
 ) -> Result<String> {
+    labelled.check_output(&output)?;
     let (_, predictor) = labelled.predictor(&PredictOptions::default())?;
     let options = ExportOptions { min_confidence, links: link, sources: from };
     let Exported { count, left_out } = predictor.export(&output, &options, &Terminal::default())?;

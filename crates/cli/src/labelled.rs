@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
-use fewlabel_files::{has_content, is_same_file};
+use fewlabel_files::{behind_links, has_content, is_same_file};
 use fewlabel_pipeline::{
-    LabelsFile, PredictOptions, Predictor, Progress, Project, ProjectFolder, counted,
+    Book, LabelsFile, PredictOptions, Predictor, Progress, Project, ProjectFolder, counted,
 };
 
 use crate::hints::quoted;
@@ -35,6 +35,19 @@ impl Labelled {
 
     pub fn path(&self) -> PathBuf {
         self.labels.clone().unwrap_or_else(|| self.own_file())
+    }
+
+    /// The files of answers are no place for an `output`, also while they are empty.
+    pub fn check_output(&self, output: &Path) -> Result<()> {
+        let books =
+            [self.path(), self.own_file()].map(|labels| Book::ALL.map(|book| book.beside(&labels)));
+        let real = |path: &Path| {
+            let path = std::path::absolute(behind_links(path)).ok()?;
+            Some(behind_links(path.parent()?).join(path.file_name()?))
+        };
+        let is_book = books.as_flattened().iter().any(|book| real(book) == real(output));
+        ensure!(!is_book, "{} is for your own answers, and is left as it is", output.display());
+        Ok(())
     }
 
     pub fn read(&self, project: &Project, path: &Path) -> Result<LabelsFile> {

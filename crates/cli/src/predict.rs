@@ -66,6 +66,7 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         input.is_some() || vectors.embeddings.is_none(),
         "--embeddings is for the new items of --input"
     );
+    labelled.check_output(output)?;
     let (format, target) = (TableFormat::of(output)?, Output::claim(output)?);
     let (file, predictor) = labelled.predictor(&options(arguments)?)?;
     let (mut out, mut counts) = (PredictionsFile::new(format, target.spool()?)?, [0, 0]);

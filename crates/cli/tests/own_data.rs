@@ -144,3 +144,38 @@ fn a_table_is_named_by_its_ids_and_new_rows_are_matched_by_column() {
             .contains("no column `near`")
     );
 }
+
+#[test]
+fn an_addition_knows_rearranged_rows_and_takes_their_labels() {
+    let folder = &tempfile::tempdir().unwrap();
+    let table = |rows: &mut dyn Iterator<Item = usize>, label: &str| {
+        let line = |row| format!("{},{},{label}\n", row * 7 % 101, row * row % 103);
+        format!("a,b,label\n{}", String::from_iter(rows.map(line)))
+    };
+    write(folder, "first.csv", table(&mut (0..60), ""));
+    write(folder, "sorted.csv", table(&mut (5..70).rev(), ""));
+    write(folder, "filled.csv", table(&mut (20..40), "x"));
+    write(folder, "week.csv", table(&mut (58..60).chain(80..100), ""));
+    run(folder, "fit first.csv -o p --epochs 2", 0);
+    assert!(run(folder, "add p sorted.csv", 0).contains("Added 10 items"));
+    assert!(run(folder, "add p filled.csv", 0).contains("all of these items already"));
+    let rows = Vec::from_iter((20..40).map(|row| row.to_string()));
+    assert_eq!(common::column(folder, "p/labels.csv", "item"), rows);
+    assert!(run(folder, "add p week.csv", 0).contains("Added 22 items"));
+    assert!(run(folder, "predict p -o p/labels.audit.csv", 1).contains("your own answers"));
+}
+
+#[test]
+fn a_file_that_moved_within_its_folder_is_not_new_and_is_still_exported() {
+    let folder = &common::folder_with_models();
+    (0..9).for_each(|number| common::write_photo(folder, &format!("in/a/{number}.png"), number));
+    run(folder, "fit in -o p --epochs 2", 0);
+    assert!(run(folder, "add p in/a", 0).contains("all of these items already"));
+    std::fs::rename(folder.path().join("in/a/3.png"), folder.path().join("in/b.png")).unwrap();
+    common::write_photo(folder, "in/copy.png", 4);
+    assert!(run(folder, "add p in", 0).contains("Added 1 item;"));
+    write(folder, "p/labels.csv", "item,label\na/3.png,red\n");
+    run(folder, "export p -o out/", 0);
+    let bytes = |name: &str| std::fs::read(folder.path().join(name)).unwrap();
+    assert_eq!(bytes("out/red/3.png"), bytes("in/b.png"));
+}

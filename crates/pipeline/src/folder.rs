@@ -133,7 +133,7 @@ impl ProjectFolder {
         new.save(&self.0)?;
         remove_journals(&Project::file_in(&self.0));
         own.into_iter().try_for_each(|own| own.move_to(&new.corpus.register, progress))?;
-        import(&labels, old, new, progress)
+        import(&labels, old, new, &new.corpus.history.input_labels, progress)
     }
 
     /// Adds the items of `paths` that are new, and fits all again. Old rows and names stay, and only
@@ -179,9 +179,15 @@ impl ProjectFolder {
         }
         supplied.map(SuppliedEmbeddings::finish).transpose()?;
         items.notes.drain(..).for_each(|note| progress.note(&note));
-        let unchanged = || Ok(Added { project: old.clone(), rows: first..first });
+        let unchanged = |items: &Items| {
+            if items.labels != old.corpus.history.input_labels {
+                let _turn = lock(&self.labels_file(), || {})?;
+                import(&self.labels_file(), Some(&old), &old, &items.labels, progress)?;
+            }
+            Ok(Added { project: old.clone(), rows: first..first })
+        };
         if items.count() == first {
-            return unchanged();
+            return unchanged(&items);
         }
         let joined = (!vectors.is_empty())
             .then(|| concatenate(Axis(0), &Vec::from_iter(vectors.iter().map(|part| part.view()))));
@@ -196,7 +202,7 @@ impl ProjectFolder {
         };
         let encoded = encoding.run(items, joined, progress)?;
         if encoded.items.count() == first {
-            return unchanged();
+            return unchanged(&encoded.items);
         }
         let mut history = old.corpus.history.clone();
         history.additions.push(first);

@@ -98,15 +98,16 @@ impl OwnLabels {
     }
 }
 
-/// Adds the labels that came with the items of `new` to the file `path`. One that was changed or
-/// taken away since they came with `old` stays so.
+/// Adds the labels that are `offered` with the items of `new` to the file `path`. One that was changed
+/// or taken away since they came with `old` stays so.
 pub(crate) fn import(
     path: &Path,
     old: Option<&Project>,
     new: &Project,
+    offered: &[(usize, String)],
     progress: &dyn Progress,
 ) -> Result<()> {
-    let (offered, register) = (&new.corpus.history.input_labels, &new.corpus.register);
+    let register = &new.corpus.register;
     if offered.is_empty() {
         return Ok(());
     }

@@ -81,7 +81,9 @@ fn is_glyph(image: &RgbaImage) -> Option<bool> {
     let reads_with = |paper: f32| {
         let depths = depths(tones.view(), paper);
         let strokes = Strokes::of(depths.view());
-        let inner = Vec::from_iter(depths.iter().map(|&depth| depth > 1.0));
+        // A blurred stroke has its full ink only in its core.
+        let rim = depths.fold(1.0_f32, |rim, &depth| rim.max(depth / 2.0));
+        let inner = Vec::from_iter(depths.iter().map(|&depth| depth > rim));
         let inner = of_tone(true, &inner);
         let unevenness = if inner.nrows() > 8 { spread(&inner) / contrast } else { 0.0 };
         strokes.thickness <= THICKEST

@@ -89,8 +89,17 @@ impl Photo {
         let image = self.pixels(side)?;
         let (width, height) = (f64::from(image.width()), f64::from(image.height()));
         let short = width.min(height);
-        let centre = bicubic().crop((width - short) / 2.0, (height - short) / 2.0, short, short);
-        let square = resized(&image, (side, side), &centre)?.into_raw();
+        let (left, top) = ((width - short) / 2.0, (height - short) / 2.0);
+        let square = if short < f64::from(side) {
+            // The library would round after the columns, and Pillow does after the rows. DINOv2 has
+            // learnt from Pillow's enlargements, and sees the difference.
+            let rows = bicubic().crop(left, 0.0, short, height);
+            let wide = resized(&image, (side, image.height()), &rows)?;
+            resized(&wide, (side, side), &bicubic().crop(0.0, top, side.into(), short))
+        } else {
+            resized(&image, (side, side), &bicubic().crop(left, top, short, short))
+        }?
+        .into_raw();
         let mut thumbnail = Vec::new();
         if with_thumbnail {
             let small = DynamicImage::from(shrunk(image, THUMBNAIL_SIDE)?).into_rgb8();

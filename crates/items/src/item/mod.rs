@@ -4,6 +4,7 @@ mod fingerprint;
 mod joining;
 mod names;
 mod register;
+mod twins;
 mod values;
 
 use std::path::PathBuf;

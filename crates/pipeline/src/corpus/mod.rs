@@ -1,6 +1,7 @@
 //! A project's items: who they are, what they look like, and where the model has put them.
 
 mod deferred;
+mod files;
 mod previews;
 
 use std::ops::Range;
@@ -14,6 +15,7 @@ use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use deferred::Deferred;
+pub(crate) use files::InputFiles;
 pub use previews::{Picture, Preview};
 
 pub struct Corpus {

@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use fewlabel_files::{behind_links, create_folder, hidden_beside};
-use fewlabel_items::{Form, Format, Input, ItemFile, Values, as_png, glyph_image};
+use fewlabel_items::{Form, Format, Input, Values, as_png, glyph_image};
 use fewlabel_messages::{Progress, Setting, require};
 use rayon::prelude::*;
 
 use super::ExportOptions;
 use super::manifest::Manifest;
 use super::safe_names::SafeNames;
+use crate::corpus::InputFiles;
 use crate::{Corpus, Predicted};
 
 /// What an item becomes.
@@ -155,8 +156,7 @@ struct Source<'a> {
     corpus: &'a Corpus,
     input: &'a Input,
     first_row: usize,
-    /// Where it may lie, the likeliest first.
-    places: Vec<&'a Path>,
+    files: InputFiles<'a>,
     /// The photographs of an array.
     photos: Option<Values>,
 }
@@ -176,12 +176,16 @@ impl<'a> Source<'a> {
         let is_array = corpus.reading.form == Form::Photos && input.format != Format::Files;
         let photos = places.iter().filter(|_| is_array).find_map(read);
         require!(photos.is_some() || !is_array, Setting::Source => "{} is gone, or has changed since the fit", input.path.display());
-        Ok(Self { corpus, input, first_row, places, photos })
+        let files = InputFiles::new(corpus, input, first_row, places);
+        Ok(Self { corpus, input, first_row, files, photos })
     }
 
     fn content(&self, row: usize) -> Result<Content> {
         if self.input.format == Format::Files {
-            return self.file(row);
+            let file = self.files.open(row)?;
+            return Ok(file
+                .converted
+                .map_or(Content::File(file.path), |png| Content::Made(png, ".png")));
         }
         Ok(match (&self.photos, self.corpus.contents.values.get()?) {
             (Some(Values::Photos(photos)), _) => Content::Made(
@@ -195,32 +199,5 @@ impl<'a> Source<'a> {
             (_, Some(Values::Texts(texts))) => Content::Made(texts[row].clone().into(), ".txt"),
             _ => bail!("the project is damaged"),
         })
-    }
-
-    fn file(&self, row: usize) -> Result<Content> {
-        let (register, mut fault) = (&self.corpus.register, None);
-        let name = register.names.of(row);
-        for place in &self.places {
-            match ItemFile::open(
-                self.input,
-                place,
-                self.input.own_name(row - self.first_row, &name),
-                self.corpus.reading.form,
-            ) {
-                Ok(file) if file.fingerprint == register.fingerprints[row] => {
-                    return Ok(file
-                        .converted
-                        .map_or(Content::File(file.path), |png| Content::Made(png, ".png")));
-                }
-                Ok(file) => {
-                    fault = Some(format!(
-                        "{} is no longer the file that was labelled",
-                        file.path.display()
-                    ))
-                }
-                Err(error) => drop(fault.get_or_insert(format!("{error:#}"))),
-            }
-        }
-        bail!(Setting::Source.error(fault.unwrap_or_default()))
     }
 }
