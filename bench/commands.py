@@ -1,17 +1,14 @@
 """The commands, the library and the page, which have no peer."""
 
-import json
 import statistics
-import subprocess
 import time
-import urllib.request
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import polars as pl
 from harness import FEWLABEL, ROOT, Row, as_vectors, letters, measure, run, write_labels
+from page import answer_waits, served
 
 
 def command(work: str, *arguments: object) -> Row:
@@ -22,39 +19,6 @@ def command(work: str, *arguments: object) -> Row:
 def accuracy(predictions: Path, truth: np.ndarray) -> float:
     table = pl.read_csv(predictions)
     return float((table["label"].to_numpy() == truth)[~table["given"].to_numpy()].mean())
-
-
-def on_page(
-    project: Path, labels: Path, truth: np.ndarray, answers: int, pause: float
-) -> tuple[float, float]:
-    """Seconds to the first item, and the median from an answer to the next item."""
-    page = [str(FEWLABEL), "label", str(project), "--labels", str(labels), "--no-open"]
-    browser, start = urllib.request.build_opener(urllib.request.ProxyHandler({})), time.time()
-    with subprocess.Popen(page, stdout=subprocess.PIPE, text=True) as server:
-        assert server.stdout
-        address = server.stdout.readline().strip()
-
-        def ask(path: str, action: dict[str, Any] | None = None) -> Any:
-            body, kind = json.dumps(action).encode() if action else None, "application/json"
-            return json.load(
-                browser.open(urllib.request.Request(address + path, body, {"Content-Type": kind}))
-            )
-
-        try:
-            state, waits = ask("state/labels"), [time.time() - start]
-            row = state["item"]["row"]
-            for _ in range(answers):
-                start, label = time.time(), str(truth[row])
-                ask(
-                    f"action?project={state['project']}",
-                    {"action": "set", "book": "labels", "row": row, "label": label, "was": ""},
-                )
-                row = ask("state/labels")["item"]["row"]
-                waits.append(time.time() - start)
-                time.sleep(pause)
-        finally:
-            server.kill()
-    return waits[0], statistics.median(waits[1:])
 
 
 def walk(title: str, items: np.ndarray, truth: np.ndarray, folder: Path) -> Iterator[Row]:
@@ -75,9 +39,10 @@ def walk(title: str, items: np.ndarray, truth: np.ndarray, folder: Path) -> Iter
         Row(f"library's {call}, {title}", "s", library[call])
         for call in ("open", "suggest", "predict")
     )
-    first, wait = on_page(folder, answers, truth, 30, pause=0.1)
-    yield Row(f"page's start, {title}", "s", first)
-    yield Row(f"page's next item, {title}", "s", wait)
+    start = time.perf_counter()
+    with served(folder, answers) as tab:
+        yield Row(f"page's start, {title}", "s", time.perf_counter() - start)
+        yield Row(f"page's next item, {title}", "s", answer_waits(tab, truth, 30, pause=0.1))
 
 
 def answered(images: np.ndarray, truth: np.ndarray, folder: Path) -> Row:
@@ -87,7 +52,8 @@ def answered(images: np.ndarray, truth: np.ndarray, folder: Path) -> Row:
     for seed in range(3):
         answers, out = folder / f"answers-{seed}.csv", folder / "out.csv"
         run(FEWLABEL, "fit", folder / "items.npy", "-o", folder / "seeded", "--seed", seed)
-        _, wait = on_page(folder / "seeded", answers, truth, 100, pause=0.3)
+        with served(folder / "seeded", answers) as tab:
+            wait = answer_waits(tab, truth, 100, pause=0.3)
         run(FEWLABEL, "predict", folder / "seeded", "--labels", answers, "-o", out)
         outcomes.append((wait, accuracy(out, truth)))
     wait, right = np.mean(outcomes, 0)

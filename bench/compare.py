@@ -23,11 +23,15 @@ from harness import LETTERS, ROOT, THREADS
 from labels import additions, many_labels
 from matplotlib.figure import Figure
 from models import article, default
+from package import package
+from page import sitting, waits
 from reading import reading
+from trust import calibration, suspects
 
 OUT = ROOT / "results" / "bench"
-ORDER = encoders, fidelity, default, article, baselines, reading, commands, scale
-PARTS = {part.__name__: part for part in (*ORDER, bits, many_labels, additions)}
+SPEED = encoders, default, article, baselines, package, reading, commands, waits, scale
+QUALITY = fidelity, bits, many_labels, additions, calibration, suspects, sitting
+PARTS = {part.__name__: part for part in (*SPEED, *QUALITY)}
 TEXTS = ("part", "work", "unit", "peer", "machine")
 NUMBERS = ("ours", "theirs", "ratio", "our_accuracy", "their_accuracy", "our_megabytes")
 SCHEMA = pl.Schema({**dict.fromkeys(TEXTS, pl.String()), **dict.fromkeys(NUMBERS, pl.Float64())})
@@ -80,7 +84,11 @@ def cells(row: dict) -> list[str]:
 
 
 def draw(table: pl.DataFrame) -> None:
-    rows = table.drop_nulls("ratio").filter(~pl.col("work").str.starts_with("TSV")).reverse()
+    rows = (
+        table.drop_nulls("ratio")
+        .filter(~pl.col("work").str.starts_with("TSV"), pl.col("unit") != "F1")
+        .reverse()
+    )
     figure = Figure(figsize=(9, 1.2 + 0.27 * len(rows)), layout="constrained")
     axes = figure.subplots()
     names = [f"{work} ({peer})" for work, peer in rows.select("work", "peer").rows()]

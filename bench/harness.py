@@ -22,7 +22,8 @@ LETTERS = DATA / "emnist-letters"
 BUILT = ROOT / "target" / "release"
 FEWLABEL = BUILT / "fewlabel"
 THREADS = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-RATES = ("images/s", "texts/s", "GFLOP/s")
+# The units of which more is better.
+RATES = ("images/s", "texts/s", "GFLOP/s", "F1")
 
 T = TypeVar("T")
 

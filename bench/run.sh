@@ -15,8 +15,9 @@ if [ -z "${PYTHON:-}" ]; then
         rm -rf "$peers"
         "$conda" create --quiet --yes --prefix "$peers" --override-channels --channel conda-forge \
             python=3.12 pip onnx onnxruntime pytorch-cpu scikit-learn transformers
-        "$PYTHON" -m pip install --quiet graphlearning matplotlib pillow polars xgboost-cpu
+        "$PYTHON" -m pip install --quiet cleanlab graphlearning matplotlib pandas pillow polars xgboost-cpu
         touch "$peers/ready"
     fi
 fi
+"$PYTHON" -m pip install --quiet --force-reinstall --no-deps .
 exec "$PYTHON" bench/compare.py "$@"

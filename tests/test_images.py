@@ -36,6 +36,14 @@ def on_white_paper(_):
     return page
 
 
+def barred_plate(_):
+    """Bright strips between dark bars, as a solar cell has. Each is as thin as a stroke."""
+    shade = np.minimum(np.arange(96), np.arange(96)[::-1]).clip(0, 14) / 14
+    pixels = 170 * np.outer(shade, shade)
+    pixels[30:34] = pixels[62:66] = 80
+    return noisy(Image.fromarray(pixels.astype(np.uint8)), 3)
+
+
 def tinted_scan(letter):
     scan = glyph(letter, 120, (40, 50, 130), (225, 205, 160), "RGB")
     return noisy(scan.filter(ImageFilter.GaussianBlur(1.2)), 14)
@@ -56,6 +64,7 @@ def embedded(fewlabel, tmp_path, source):
         (lambda _: blotches(28, "RGB"), "photographs"),
         (lambda _: noisy(blotches(100, "L"), 5), "photographs"),
         (on_white_paper, "photographs"),
+        (barred_plate, "photographs"),
     ],
 )
 def test_glyphs_are_told_from_photographs(fewlabel, tmp_path, make, kind):

@@ -1,14 +1,24 @@
 //! Label propagation on the pool's neighbour graph: Laplace learning with Poisson reweighting.
 
+mod propagation;
+mod solver;
+
 use anyhow::ensure;
 use fewlabel_baseline::{Baseline, Fitted, Items, Labels, Method, Prediction, Prepared, Result};
-use fewlabel_decoders::propagation::propagate;
 use fewlabel_features::{Graph, NeighbourIndex, Pca};
 use fewlabel_nn::vector::argmax_rows;
 use ndarray::Array2;
 use serde::Deserialize;
 
-pub const METHOD: Method = Method::new::<Settings>("graph", include_str!("lib.rs"));
+use crate::propagation::propagate;
+
+pub const METHOD: Method = Method::new::<Settings>(
+    "graph",
+    concat!(include_str!("lib.rs"), include_str!("propagation.rs"), include_str!("solver.rs")),
+);
+
+/// See [`fewlabel_features::Neighbours::graph`].
+const FALLOFF: f32 = 4.0;
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -46,7 +56,7 @@ impl Baseline for Settings {
         ensure!((1..=256).contains(&self.neighbours), "`neighbours` must be from 1 to 256");
         let pca = Pca::fit(pool, self.dimensions)?;
         let index = NeighbourIndex::new(pca.scores(pool).view());
-        let graph = index.own_neighbours(self.neighbours).graph();
+        let graph = index.own_neighbours(self.neighbours).graph(FALLOFF);
         Ok(Box::new(Pool { settings: self, pca, index, graph }))
     }
 }

@@ -3,16 +3,15 @@
 
 mod regression;
 
-use std::collections::BinaryHeap;
 use std::sync::OnceLock;
 
 use anyhow::{Context, ensure};
 use fewlabel_baseline::{Baseline, Fitted, Items, Labels, Method, Prediction, Prepared, Result};
-use fewlabel_decoders::top_two;
+use fewlabel_decoders::{herd, similarities, top_two};
 use fewlabel_features::into_unit_rows;
 use fewlabel_nn::random::{sample, stream};
-use fewlabel_nn::vector::{argmax_rows, exp, max, row, rows};
-use fewlabel_nn::{cached, product, vectorised};
+use fewlabel_nn::vector::{argmax_rows, max, rows};
+use fewlabel_nn::{cached, map_blocks};
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 use serde::Deserialize;
 
@@ -83,13 +82,9 @@ impl Pool<'_> {
     }
 
     fn kernel(&self, left: ArrayView2<f32>, right: ArrayView2<f32>) -> Array2<f32> {
-        let mut cosines = product(left, right.t());
-        vectorised! {
-            for value in cosines.as_slice_mut().expect("a new matrix") {
-                *value = exp(self.settings.sharpness * (*value - 1.0));
-            }
-        }
-        cosines
+        map_blocks(left, right.nrows(), |block, out| {
+            similarities(out, block, right.t(), self.settings.sharpness)
+        })
     }
 }
 
@@ -119,36 +114,11 @@ impl Prepared for Pool<'_> {
                 .map(|[first, second]| 1.0 - (first.0 - second.0))
                 .collect();
         }
-        // Numbers that are not negative sort as their bits do.
-        let gain = |place: usize, covered: &[f32]| {
-            let terms = row(kernel.view(), place).iter().zip(covered).zip(&doubt);
-            (
-                terms
-                    .map(|((near, covered), doubt)| doubt * (near - covered).max(0.0))
-                    .sum::<f32>()
-                    .to_bits(),
-                place,
-            )
-        };
         let open = (0..points.nrows()).filter(|&place| is_open(self.sample[place]));
-        let (mut queue, mut chosen) =
-            (BinaryHeap::from_iter(open.map(|place| gain(place, &covered))), Vec::new());
-        // A gain can only fall, so one that still leads after an update is the best.
-        while chosen.len() < count
-            && let Some((_, place)) = queue.pop()
-        {
-            let now = gain(place, &covered);
-            if queue.peek().is_some_and(|next| *next > now) {
-                queue.push(now);
-            } else {
-                covered
-                    .iter_mut()
-                    .zip(kernel.row(place))
-                    .for_each(|(covered, near)| *covered = covered.max(*near));
-                chosen.push(self.sample[place]);
-            }
-        }
-        Ok(chosen)
+        Ok(herd(kernel.view(), covered, &doubt, open, count)
+            .into_iter()
+            .map(|place| self.sample[place])
+            .collect())
     }
 }
 

@@ -34,9 +34,9 @@ pub fn run(
     let options = ExportOptions { min_confidence, links: link, sources: from };
     let Exported { count, left_out } = predictor.export(&output, &options, &Terminal::default())?;
     let reason = if min_confidence > 0.0 {
-        format!("with a confidence under {min_confidence}")
+        format!("with a confidence under {min_confidence}, or marked as unclear")
     } else {
-        "with no content".into()
+        "with no content, or marked as unclear".into()
     };
     let rest = (left_out > 0 || min_confidence > 0.0)
         .then(|| format!(" Left out: {} {reason}.", counted(left_out, "item")));

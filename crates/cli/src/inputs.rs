@@ -152,7 +152,7 @@ impl Inputs {
         let inputs = Self::command()
             .try_get_matches_from(words)
             .and_then(|matches| <Self as clap::FromArgMatches>::from_arg_matches(&matches));
-        inputs.context("in the experiment's `options`")
+        Ok(inputs?)
     }
 
     /// Those in `matches` that say how to read the inputs, as [`parse`](Self::parse) takes them.

@@ -16,7 +16,7 @@ use crate::sets::Sets;
 #[derive(clap::Args)]
 #[command(mut_arg("project", |project| project.value_name("PROJECT|INPUT").help("A folder that `fit` made, or an input, which is fitted into INPUT.fewlabel")))]
 pub struct Arguments {
-    /// The port on 127.0.0.1 [default: a free one]
+    /// The port on 127.0.0.1 [default: the last one of this project, or a free one]
     #[arg(long)]
     port: Option<u16>,
     /// Only print the address
@@ -71,7 +71,7 @@ pub fn run(mut arguments: Arguments) -> Result<String> {
         "the page needs its labels in UTF-8; `fewlabel suggest --encoding` rewrites them so"
     );
     arguments.labelled.labels(&Project::open(folder)?, true)?;
-    let labeller = Labeller::bind(folder, &labels, arguments.port.unwrap_or(0))?;
+    let labeller = Labeller::bind(folder, &labels, arguments.port)?;
     // A closed pipe, as after `| head -1`, must not stop the page.
     writeln!(
         std::io::stdout(),
@@ -84,7 +84,7 @@ pub fn run(mut arguments: Arguments) -> Result<String> {
         // Without a browser, the printed address still serves.
         open::that_detached(labeller.address()).ok();
     }
-    // If one of its two threads died, the other would wait for it forever.
+    // If the thread that refits died, the others would wait for it forever.
     let report = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
         if !fewlabel_files::expects_panics() {
@@ -92,5 +92,6 @@ pub fn run(mut arguments: Arguments) -> Result<String> {
             std::process::exit(1)
         }
     }));
-    labeller.serve().map(|()| String::new())
+    labeller.serve();
+    Ok(String::new())
 }

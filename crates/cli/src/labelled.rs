@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use fewlabel_files::{behind_links, has_content, is_same_file};
 use fewlabel_pipeline::{
-    Book, LabelsFile, PredictOptions, Predictor, Progress, Project, ProjectFolder, counted,
+    Answers, Book, Labelling, LabelsFile, PredictOptions, Predictor, Progress, Project,
+    ProjectFolder, counted,
 };
 
 use crate::hints::quoted;
@@ -92,6 +93,15 @@ impl Labelled {
         Ok(file)
     }
 
+    /// The `labels`, with the other answers that lie beside them.
+    pub fn labelling(&self, project: &Project, labels: &LabelsFile) -> Result<Labelling> {
+        let answers = Answers::read(|book| match book {
+            Book::Labels => Ok(labels.labels()),
+            _ => self.read_or_begin(project, &book.beside(&self.path())).map(|file| file.labels()),
+        });
+        Ok(Labelling::from_answers(project, answers?)?)
+    }
+
     pub fn predictor(&self, options: &PredictOptions) -> Result<(LabelsFile, Predictor)> {
         let (project, path) = (Project::open(&self.project)?, self.path());
         let file = self.labels(&project, false)?;
@@ -101,7 +111,7 @@ impl Labelled {
             path.display(),
             quoted(&self.project)
         );
-        let predictor = project.predictor(&file.labels(), options);
+        let predictor = self.labelling(&project, &file)?.predictor_with(options);
         Ok((file, predictor.with_context(|| format!("cannot predict from {}", path.display()))?))
     }
 }

@@ -1,5 +1,6 @@
 //! `fewlabel predict`: labels a project's items, or new ones.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -11,6 +12,7 @@ use fewlabel_pipeline::{
     SuppliedEmbeddings, counted,
 };
 
+use crate::hints::quoted;
 use crate::inputs::{Storage, Vectors};
 use crate::labelled::{Labelled, probability};
 use crate::progress::Terminal;
@@ -82,7 +84,7 @@ pub fn run(arguments: &Arguments) -> Result<String> {
         let (predicted, names) =
             (predictor.predict(), &predictor.project().corpus().register.names);
         add(names, &predicted)?;
-        suspects(&file, names, &predicted) + &accuracy(arguments, &predictor, &predicted)?
+        suspects(&file, &predictor, &predicted) + &accuracy(arguments, &predictor, &predicted)?
     };
     let (start, content) = out.finish()?;
     target.replace(start, content)?;
@@ -125,26 +127,45 @@ fn predict_new(
     Ok(supplied.map_or(Ok(()), SuppliedEmbeddings::finish)?)
 }
 
-fn suspects(file: &LabelsFile, names: &Names, predicted: &[Predicted]) -> String {
-    let mut entries =
+/// The likeliest mistake first.
+fn suspects(file: &LabelsFile, predictor: &Predictor, predicted: &[Predicted]) -> String {
+    let given =
         file.entries().filter(|entry| !entry.label.is_empty() && predicted[entry.row].suspect);
-    let listed = String::from_iter(entries.by_ref().take(LISTED_SUSPECTS).map(|entry| {
-        let (name, instead) =
-            (names.of(entry.row), predicted[entry.row].runner_up.unwrap_or_default());
+    let entries = HashMap::<usize, _>::from_iter(given.map(|entry| (entry.row, entry)));
+    let names = &predictor.project().corpus().register.names;
+    let listed = String::from_iter(predictor.suspects().take(LISTED_SUSPECTS).map(|row| {
+        let (name, instead) = (names.of(row), predicted[row].runner_up.unwrap_or_default());
         format!(
             "Check line {}: `{name}` is labelled `{}`, but lies among `{instead}`.\n",
-            entry.line, entry.label
+            entries[&row].line, entries[&row].label
         )
     }));
-    match entries.count() {
+    match entries.len().saturating_sub(LISTED_SUSPECTS) {
         0 => listed,
         rest => format!("{listed}The column `suspect` marks these and {rest} more.\n"),
     }
 }
 
-/// Empty without an audit.
+/// It is that of `spread` on all items, so other decoders and abstentions have none.
+fn rough_accuracy(arguments: &Arguments, predictor: &Predictor) -> String {
+    let is_plain =
+        matches!(arguments.decoder, DecoderName::Spread) && arguments.min_confidence == 0.0;
+    let Some(rough) = predictor.rough_accuracy().filter(|_| is_plain) else { return String::new() };
+    let [accuracy, low, high] = [rough.accuracy, rough.low, rough.high].map(|share| 100.0 * share);
+    format!(
+        "Rough accuracy on the items without a label: {accuracy:.0}%, likely {low:.0}% to {high:.0}%. `fewlabel suggest {} --audit` measures it.\n{}",
+        quoted(&arguments.labelled.project),
+        if rough.lacks_classes {
+            "Some classes seem to have no label yet; more suggested labels would find them.\n"
+        } else {
+            ""
+        }
+    )
+}
+
+/// By the audit, or else roughly.
 fn accuracy(
-    Arguments { audit, labelled, .. }: &Arguments,
+    arguments @ Arguments { audit, labelled, .. }: &Arguments,
     predictor: &Predictor,
     predicted: &[Predicted],
 ) -> Result<String> {
@@ -166,7 +187,7 @@ fn accuracy(
             "{} is not filled in, or has only items of the labels file",
             path.display()
         );
-        return Ok(String::new());
+        return Ok(rough_accuracy(arguments, predictor));
     };
     let [accuracy, low, high] = [accuracy, low, high].map(|share| 100.0 * share);
     let mut text = format!(
@@ -206,5 +227,6 @@ fn options(arguments: &Arguments) -> Result<PredictOptions> {
         class_shares,
         min_confidence: arguments.min_confidence,
         encoder: arguments.vectors.encoder.clone(),
+        without: None,
     })
 }

@@ -1,5 +1,6 @@
 //! `fewlabel reproduce`: finds the experiment and its data, and runs it.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -42,7 +43,7 @@ pub struct Arguments {
 }
 
 /// Returns the summary to print.
-pub fn run(arguments: &Arguments, threads: Option<u16>) -> Result<String> {
+pub fn run(arguments: &Arguments, threads: Option<u16>, program: &[OsString]) -> Result<String> {
     let experiment = find(&arguments.experiment)?;
     let out = arguments.out.clone().unwrap_or_else(|| Path::new("results").join(&experiment.name));
     let source = || Source {
@@ -56,7 +57,7 @@ pub fn run(arguments: &Arguments, threads: Option<u16>) -> Result<String> {
         if let Some(task) = arguments.task {
             return runner.run_task(task).map(|()| String::new());
         } else if arguments.slurm {
-            slurm::run(runner, &arguments.sets.data_dir, threads, &arguments.sbatch)?;
+            slurm::run(runner, program, &arguments.sets.data_dir, threads, &arguments.sbatch)?;
             return show::run(&out);
         }
         let (tables, about) =

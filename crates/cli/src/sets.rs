@@ -11,7 +11,9 @@ use fewlabel_pipeline::{Encoded, Items, Progress, Values};
 use crate::inputs::Inputs;
 use crate::progress::Terminal;
 
-#[derive(clap::Args)]
+const IN_OPTIONS: &str = "in the experiment's `options`";
+
+#[derive(clap::Parser)]
 #[command(next_help_heading = "Named data sets")]
 pub struct Sets {
     /// Holds a folder for each named data set
@@ -30,6 +32,11 @@ pub struct Source<'a> {
 }
 
 impl Sets {
+    /// As a command without flags has them.
+    pub fn from_environment() -> Result<Self> {
+        Ok(<Self as clap::Parser>::try_parse_from(["fewlabel"])?)
+    }
+
     fn fetch<T>(
         &self,
         terminal: &Terminal,
@@ -45,24 +52,34 @@ impl Sets {
         self.fetch(terminal, |store, on_bytes| store.load(name, on_bytes))
     }
 
-    /// The items of `inputs`. A name that is no file may be that of a set, whose labels are left out.
-    pub fn items(&self, inputs: &Inputs, terminal: &Terminal) -> Result<Items> {
-        let read =
-            |paths: &[PathBuf]| inputs.fit_options().read(paths, &inputs.read_options(), terminal);
-        Ok(match &inputs.paths[..] {
+    /// The items of a named set, without their labels, if `paths` are its name and no file's.
+    pub fn named(&self, paths: &[PathBuf]) -> Result<Option<Items>> {
+        let terminal = &Terminal::default();
+        let values = match paths {
             [name] if !name.exists() && name.as_os_str() == BANKING77 => {
-                let files = self.fetch(terminal, Store::banking77)?;
-                Items::read_all(&files, &Default::default(), terminal)?.values.into()
+                Items::read_all(
+                    &self.fetch(terminal, Store::banking77)?,
+                    &Default::default(),
+                    terminal,
+                )?
+                .values
             }
             [name] if !name.exists() && Store::has_images(&name.to_string_lossy()) => {
-                Values::Images(self.images(&name.to_string_lossy(), terminal)?.images).into()
+                Values::Images(self.images(&name.to_string_lossy(), terminal)?.images)
             }
-            paths => read(paths)?,
-        })
+            _ => return Ok(None),
+        };
+        Ok(Some(values.into()))
+    }
+
+    pub(crate) fn items(&self, inputs: &Inputs, terminal: &Terminal) -> Result<Items> {
+        let read =
+            || Ok(inputs.fit_options().read(&inputs.paths, &inputs.read_options(), terminal)?);
+        self.named(&inputs.paths)?.map_or_else(read, Ok)
     }
 
     /// Whatever must be unpacked or encoded is kept in `cache`.
-    pub fn data(
+    pub(crate) fn data(
         &self,
         Source { dataset, options, transpose }: Source,
         cache: &Path,
@@ -74,7 +91,7 @@ impl Sets {
         let is_banking = dataset == [BANKING77];
         if dataset.len() == 1 && (Store::has_images(first) || !is_banking && place(first).is_none())
         {
-            let inputs = Inputs::parse(&[first.into()], options)?;
+            let inputs = Inputs::parse(&[first.into()], options).context(IN_OPTIONS)?;
             let mut images = self.images(first, terminal)?;
             transpose
                 .or(inputs.read_options().transpose)
@@ -106,7 +123,7 @@ impl Sets {
         } else {
             dataset.iter().map(find).collect::<Result<_>>()?
         };
-        let inputs = Inputs::parse(&paths, options)?;
+        let inputs = Inputs::parse(&paths, options).context(IN_OPTIONS)?;
         let (fit_options, mut reading) = (inputs.fit_options(), inputs.read_options());
         reading.transpose = transpose.or(reading.transpose);
         reading.columns.label = reading.columns.label.or(is_banking.then(|| "category".into()));

@@ -22,7 +22,13 @@ exec "$@" --threads "${SLURM_CPUS_PER_TASK:-1}" --merge
 "#;
 
 /// `options` are the user's, for `sbatch`.
-pub fn run(runner: &Runner, data_dir: &Path, cores: Option<u16>, options: &[String]) -> Result<()> {
+pub fn run(
+    runner: &Runner,
+    program: &[OsString],
+    data_dir: &Path,
+    cores: Option<u16>,
+    options: &[String],
+) -> Result<()> {
     options.iter().try_for_each(|option| check_option(option))?;
     let Tasks { models, baselines } = runner.open_tasks()?;
     if models.is_empty() && baselines.is_empty() {
@@ -34,7 +40,7 @@ pub fn run(runner: &Runner, data_dir: &Path, cores: Option<u16>, options: &[Stri
     let copy = folder.join(format!("{}.toml", runner.experiment.name));
     fewlabel_files::create_folder(&folder)?;
     write_atomically(&copy, runner.experiment.text.as_bytes())?;
-    let mut command = vec![std::env::current_exe()?.into(), "reproduce".into(), copy.into()];
+    let mut command = [program, &["reproduce".into(), copy.into()]].concat();
     command.extend(["--out".into(), runner.out.into(), "--data-dir".into(), data_dir.into()]);
     command.extend(runner.only.iter().map(|name| format!("--only={name}").into()));
     let submission =

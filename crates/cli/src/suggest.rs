@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, bail, ensure};
 use fewlabel_files::{ending, has_content, is_same_file, write_atomically};
 use fewlabel_items::Form;
-use fewlabel_pipeline::{Book, Corpus, Labelling, LabelsFile, Preview, Project, counted};
+use fewlabel_pipeline::{Book, Corpus, LabelsFile, Preview, Project, counted};
 
 use crate::hints::quoted;
 use crate::labelled::Labelled;
@@ -55,7 +55,7 @@ pub fn run(Arguments { count, output, audit, labelled }: Arguments) -> Result<St
     let known = labelled.labels(&project, extends_labels)?;
     let audited = labelled.read_or_begin(&project, &audit_path)?;
     let listed = Vec::from_iter(known.entries().chain(audited.entries()).map(|entry| entry.row));
-    let labelling = Labelling::new(&project, &known.labels())?;
+    let labelling = labelled.labelling(&project, &known)?;
     let mut file = match (extends_labels, extends_audit) {
         (true, _) => known,
         (_, true) => audited,

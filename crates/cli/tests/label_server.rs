@@ -4,11 +4,12 @@ mod common;
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
+use std::ops::Range;
 use std::process::{Child, Stdio};
 use std::time::Duration;
 
-use common::{command, read, run, write};
-use serde_json::json;
+use common::{column, command, read, run, write};
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 const ITEMS: usize = 2000;
@@ -60,21 +61,38 @@ struct Tab(String, String);
 
 impl Tab {
     fn open(server: &Server) -> Self {
-        let state = exchange(&server.host, "GET /state/labels", "Host: localhost", "").unwrap();
-        Self(
-            server.host.clone(),
-            state.split("\"project\":").nth(1).unwrap().split('"').nth(1).unwrap().into(),
-        )
+        let mut tab = Self(server.host.clone(), String::new());
+        tab.1 = format!(
+            "?project={}",
+            tab.ask("state", json!({})).unwrap().1["project"].as_str().unwrap()
+        );
+        tab
+    }
+
+    /// The status and the reply.
+    fn ask(&self, name: &str, mut body: Value) -> Option<(u16, Value)> {
+        body["tab"] = "tab".into();
+        let headers = format!("Host: {}\r\nContent-Type: application/json", self.0);
+        let reply =
+            exchange(&self.0, &format!("POST /api/{name}{}", self.1), &headers, &body.to_string())?;
+        Some((
+            reply.split(' ').nth(1)?.parse().ok()?,
+            serde_json::from_str(reply.split_once("\r\n\r\n")?.1).ok()?,
+        ))
     }
 
     fn answer(&self, row: usize, label: &str) -> Option<u16> {
-        let headers = format!("Host: {}\r\nContent-Type: application/json", self.0);
-        send(&self.0, &format!("POST /action?project={}", self.1), &headers, &action(row, label))
+        Some(self.ask("action", naming(row..row + 1, label))?.0)
+    }
+
+    fn act(&self, id: &str, action: &str) -> u16 {
+        self.ask("action", json!({ "id": id, "action": action })).unwrap().0
     }
 }
 
-fn action(row: usize, label: &str) -> String {
-    json!({ "action": "set", "book": "labels", "row": row, "label": label, "was": "" }).to_string()
+fn naming(rows: Range<usize>, label: &str) -> Value {
+    let items = Vec::from_iter(rows.clone().map(|row| json!({ "row": row, "label": label })));
+    json!({ "id": format!("{rows:?} {label}"), "tab": "tab", "action": "name", "book": "labels", "items": items })
 }
 
 fn project() -> TempDir {
@@ -92,7 +110,7 @@ fn labels(folder: &TempDir) -> String {
 #[test]
 fn kills_lose_no_confirmed_answer() {
     let (folder, mut confirmed) = (project(), 0);
-    for round in 0..50 {
+    for round in 0..30 {
         let server = Server::start(&folder);
         let tab = Tab::open(&server);
         std::thread::scope(|scope| {
@@ -100,14 +118,53 @@ fn kills_lose_no_confirmed_answer() {
                 std::thread::sleep(Duration::from_micros(3000 + round * 7919 % 20_000));
                 drop(server);
             });
-            while confirmed < ITEMS && tab.answer(confirmed, "a") == Some(200) {
-                confirmed += 1;
+            while confirmed + 20 < ITEMS
+                && tab
+                    .ask("action", naming(confirmed..confirmed + 10, "a"))
+                    .is_some_and(|reply| reply.0 == 200)
+            {
+                confirmed += 10;
             }
         });
         let saved = labels(&folder);
         assert!((0..confirmed).all(|row| saved.contains(&format!("\n{row},a,"))));
     }
-    assert_eq!(Tab::open(&Server::start(&folder)).answer(ITEMS - 1, "a"), Some(200));
+    let server = Server::start(&folder);
+    let tab = Tab::open(&server);
+    assert_eq!(tab.answer(ITEMS - 1, "a"), Some(200));
+    assert_eq!(tab.ask("state", json!({})).unwrap().1["lost"], 0);
+}
+
+#[test]
+fn an_action_that_is_sent_twice_is_done_once_and_undo_erases_nothing_else() {
+    let folder = project();
+    let server = Server::start(&folder);
+    let tab = Tab::open(&server);
+    tab.answer(0, "a");
+    tab.ask("action", naming(1..4, "b"));
+    write(&folder, "p/labels.csv", labels(&folder).replace("\n2,b,", "\n2,by hand,"));
+    assert_eq!([tab.act("first", "undo"), tab.act("first", "undo")], [200; 2]);
+    assert_eq!(column(&folder, "p/labels.csv", "label"), ["a", "", "by hand", ""]);
+    assert_eq!([tab.act("second", "redo"), tab.act("third", "redo")], [200, 400]);
+    assert_eq!(column(&folder, "p/labels.csv", "label"), ["a", "b", "by hand", "b"]);
+}
+
+#[test]
+fn a_history_of_format_1_restores_its_answers_and_a_later_one_is_refused() {
+    let folder = project();
+    let history = include_str!("fixtures/history-1.jsonl");
+    write(&folder, "p/labels.history.jsonl", format!("{history}{{\"format\":1,\"id\":\"cut sh"));
+    let server = Server::start(&folder);
+    let tab = Tab::open(&server);
+    assert_eq!(tab.act("restoring", "restore"), 200);
+    assert_eq!(column(&folder, "p/labels.csv", "label"), ["a", "b"]);
+    assert_eq!(column(&folder, "p/labels.unclear.csv", "item"), ["2"]);
+    write(
+        &folder,
+        "p/labels.history.jsonl",
+        read(&folder, "p/labels.history.jsonl") + "{\"format\":2}\n",
+    );
+    assert!(tab.ask("state", json!({})).unwrap().1["error"].as_str().unwrap().contains("newer"));
 }
 
 #[test]
@@ -145,16 +202,23 @@ fn other_sites_and_other_paths_get_nothing() {
         ("GET /labels.csv", "Host: [::1]:9000\r\nOrigin: http://[::1]:9000".into(), 200),
         ("GET /labels.csv", "Host: localhost:9000\r\nOrigin: http://localhost:9001".into(), 403),
         ("GET /labels.csv", "Host: localhost.other.invalid:80".into(), 403),
-        ("POST /action", format!("Host: {host}\r\n{json}"), 409),
+        ("POST /api/action", format!("Host: {host}\r\n{json}"), 409),
         ("GET /labels.csv", format!("Host: {host}\r\nSec-Fetch-Site: cross-site"), 403),
-        ("POST /action", format!("Host: {host}\r\nOrigin: http://other.invalid\r\n{json}"), 403),
-        ("POST /action", format!("Host: {host}\r\nContent-Type: text/plain"), 403),
+        (
+            "POST /api/action",
+            format!("Host: {host}\r\nOrigin: http://other.invalid\r\n{json}"),
+            403,
+        ),
+        ("POST /api/action", format!("Host: {host}\r\nContent-Type: text/plain"), 403),
         ("GET /../t.csv", format!("Host: {host}"), 404),
-        ("GET /state/labels/99999", format!("Host: {host}"), 400),
+        ("GET /original/99999", format!("Host: {host}"), 400),
+        ("GET /original/../../t.csv", format!("Host: {host}"), 404),
+        ("GET /views/../../src/lib.rs", format!("Host: {host}"), 404),
+        ("POST /api/state", format!("Host: {host}\r\nOrigin: null\r\n{json}"), 403),
     ];
     for (line, headers, status) in cases {
         assert_eq!(
-            send(host, line, &headers, &action(0, "a")),
+            send(host, line, &headers, &naming(0..1, "a").to_string()),
             Some(status),
             "{line} with {headers}"
         );

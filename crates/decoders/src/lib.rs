@@ -7,20 +7,22 @@ pub mod audit;
 mod beliefs;
 mod choosing;
 pub mod coverage;
-mod kernel;
 mod labels;
+mod linear_algebra;
 mod memberships;
 mod pool;
-pub mod propagation;
 pub mod quality;
-mod solver;
+mod scorers;
 mod spread;
-mod votes;
+#[cfg(test)]
+mod testing;
 
 pub use article::{Decoder, FittedDecoder, hard, name_clusters};
 pub use beliefs::{Beliefs, Guess, top_two};
-pub use choosing::Chooser;
+pub use choosing::{Chooser, herd};
 pub use labels::{Labels, Prediction};
+pub use linear_algebra::similarities;
 pub use memberships::{Memberships, Mixture};
 pub use pool::Pool;
-pub use spread::Spread;
+pub use scorers::ScorerKind;
+pub use spread::{Prior, RoughAccuracy, Spread, Suspicion};

@@ -2,45 +2,44 @@
 
 use std::sync::OnceLock;
 
-use fewlabel_features::{Graph, Neighbours};
-use fewlabel_nn::{cached, product};
-use ndarray::{Array1, Array2, Axis};
+use fewlabel_features::{Graph, Neighbours, into_unit_rows};
+use fewlabel_nn::{aligned_matrix, cached, product};
+use ndarray::{Array1, Array2, ArrayView2, Axis, Zip};
 
 use crate::Memberships;
 
 /// The chance that a label takes one more step between overlapping clusters.
 const SPREAD_STEP: f32 = 0.6;
+/// See [`Neighbours::graph`].
+const NEIGHBOUR_FALLOFF: f32 = 2.0;
+const SMOOTHING_STEPS: usize = 10;
+/// The chance that a step over the neighbours returns to the item.
+const RETURN: f32 = 0.1;
+/// The share of the item itself in its smoothed point.
+const OWN_SHARE: f32 = 0.2;
 
 pub struct Pool {
     pub memberships: Memberships,
     /// The items' features, of unit length.
     pub points: Array2<f32>,
     pub neighbours: Neighbours,
-    /// From 0 to 1, how far classes follow the clusters. The kernel regression explains the rest.
-    pub cluster_trust: f32,
     /// Each cluster's share of the items.
     pub(crate) weights: Array1<f32>,
     reach: OnceLock<Array2<f32>>,
     averaging: OnceLock<Graph>,
-    weighted_graph: OnceLock<Graph>,
+    smoothed: OnceLock<Array2<f32>>,
 }
 
 impl Pool {
-    pub fn new(
-        memberships: Memberships,
-        points: Array2<f32>,
-        neighbours: Neighbours,
-        cluster_trust: f32,
-    ) -> Self {
+    pub fn new(memberships: Memberships, points: Array2<f32>, neighbours: Neighbours) -> Self {
         let weights = memberships.overlap.sum_axis(Axis(1)) + 1e-3 / memberships.items() as f32;
         Self {
             reach: OnceLock::new(),
             averaging: OnceLock::new(),
-            weighted_graph: OnceLock::new(),
+            smoothed: OnceLock::new(),
             memberships,
             points,
             neighbours,
-            cluster_trust,
             weights,
         }
     }
@@ -55,14 +54,36 @@ impl Pool {
 
     /// Replaces each item's value by the mean of its neighbours'.
     pub(crate) fn averaging(&self) -> &Graph {
-        cached(&self.averaging, || {
-            Graph::symmetric(self.neighbours.rows.view(), |_, _| 1.0).into_averaging()
+        cached(&self.averaging, || self.neighbours.graph(NEIGHBOUR_FALLOFF).into_averaging())
+    }
+
+    /// The points, each drawn towards those that a walk over the neighbours reaches from it.
+    pub(crate) fn smoothed(&self) -> &Array2<f32> {
+        cached(&self.smoothed, || {
+            let mut around = self.points.clone();
+            let mut spare = aligned_matrix(self.items(), self.points.ncols());
+            for _ in 0..SMOOTHING_STEPS {
+                self.averaging().multiply(spare.view_mut(), around.view());
+                std::mem::swap(&mut around, &mut spare);
+                mix_in(&mut around, self.points.view(), RETURN);
+            }
+            let mut around = into_unit_rows(around);
+            mix_in(&mut around, self.points.view(), OWN_SHARE);
+            into_unit_rows(around)
         })
     }
 
-    pub(crate) fn weighted_graph(&self) -> &Graph {
-        cached(&self.weighted_graph, || self.neighbours.graph())
+    /// The same for new `points`, from their `neighbours` in the pool.
+    pub(crate) fn smooth(&self, points: ArrayView2<f32>, neighbours: &Neighbours) -> Array2<f32> {
+        let mut around = aligned_matrix(points.nrows(), points.ncols());
+        neighbours.mix(around.view_mut(), self.smoothed().view());
+        mix_in(&mut around, points, OWN_SHARE);
+        into_unit_rows(around)
     }
+}
+
+fn mix_in(values: &mut Array2<f32>, other: ArrayView2<f32>, share: f32) {
+    Zip::from(values).and(other).par_for_each(|value, other| *value += share * (other - *value));
 }
 
 /// (1 - step) (I - step · P)⁻¹ / w, where P is the walk between clusters that the rows of the

@@ -12,7 +12,7 @@ use crate::Experiment;
 use crate::cache::JobFile;
 use crate::model_jobs::ModelJob;
 use crate::plan::{Job, Plan, Planned};
-use crate::spread_jobs::{SUFFIXES, SpreadJob};
+use crate::spread_jobs::{SUFFIXES, SpreadJob, WITHOUT};
 use crate::workbench::Workbench;
 
 #[derive(Default)]
@@ -101,7 +101,9 @@ impl Earlier {
         let is_own = |variant: &str, seed: u64| {
             let suffix = variant.strip_prefix(name);
             seed == job.seed
-                && suffix.is_some_and(|suffix| suffix.is_empty() || SUFFIXES.contains(&suffix))
+                && suffix.is_some_and(|suffix| {
+                    suffix.is_empty() || SUFFIXES.contains(&suffix) || suffix.starts_with(WITHOUT)
+                })
         };
         // The bins are pooled over all seeds, so each seed takes them with the weight of its draws.
         let weighted =

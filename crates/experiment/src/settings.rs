@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::features::FeatureKind;
 use anyhow::{Context, Result, ensure};
-use fewlabel_decoders::Decoder;
+use fewlabel_decoders::{Decoder, ScorerKind};
 use fewlabel_nn::random::{Rng, stream};
 use serde::{Deserialize, Serialize};
 
@@ -109,6 +109,8 @@ pub(crate) struct SpreadEntry {
     pub seeds: u64,
     pub draws: u64,
     pub chosen_budgets: Vec<usize>,
+    /// Scorers to leave out, one at a time, from random labels.
+    pub without: Vec<ScorerKind>,
     /// Also tests calibration, audits, wrong labels and missing classes, at the headline budget.
     pub trust: bool,
     /// Draws the calibration, and shows examples of the classes that are confused most.
@@ -124,6 +126,7 @@ impl Default for SpreadEntry {
             seeds: 1,
             draws: 20,
             chosen_budgets: Vec::new(),
+            without: Vec::new(),
             trust: false,
             figures: false,
             selections: vec![Selection::Random],

@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use anyhow::{Context, Result};
-use fewlabel_decoders::{Guess, Labels, Prediction, audit};
+use fewlabel_decoders::{Guess, Labels, Prediction, ScorerKind, audit};
 use fewlabel_nn::random::{Rng, sample, stream};
 use fewlabel_pipeline::{ClassShares, Encoded, FitOptions, Labelling, PredictOptions, Project};
 use fewlabel_tables::{ConfidenceBin, Run, Tables, Trust};
@@ -26,6 +26,8 @@ const BINS: usize = 15;
 const OVERCONFIDENT: f32 = 0.8;
 /// What [`Trial::test_trust`] puts after the variant's name.
 pub(crate) const SUFFIXES: [&str; 2] = ["-wrong-labels", "-known-shares"];
+/// It comes between the variant's name and that of a scorer that is left out.
+pub(crate) const WITHOUT: &str = "-without-";
 
 #[derive(Clone, Copy)]
 enum Purpose {
@@ -53,6 +55,7 @@ struct Trial<'a> {
     unseen: Option<&'a Encoded>,
     prepare_seconds: f64,
     draw: u64,
+    without: Option<ScorerKind>,
 }
 
 struct Outcome {
@@ -95,8 +98,15 @@ impl SpreadJob<'_> {
         let (project, prepare_seconds) =
             timed(|| Project::fit_encoded(pool, &options, bench.progress));
         let project = &project.with_context(|| format!("in `{}`", self.entry.name))?;
-        let first =
-            Trial { job: self, split, project, unseen: unseen.as_ref(), prepare_seconds, draw: 0 };
+        let first = Trial {
+            job: self,
+            split,
+            project,
+            unseen: unseen.as_ref(),
+            prepare_seconds,
+            draw: 0,
+            without: None,
+        };
         let task = bench
             .progress
             .start(&format!("{}, seed {}: decoding", self.entry.name, self.seed), self.entry.draws);
@@ -104,6 +114,14 @@ impl SpreadJob<'_> {
         for trial in (0..self.entry.draws).map(|draw| Trial { draw, ..first }) {
             for &selection in &self.entry.selections {
                 tables.runs.extend(trial.score_drawn(selection, &self.budgets)?);
+            }
+            for &scorer in &self.entry.without {
+                let runs = Trial { without: Some(scorer), ..trial }
+                    .score_drawn(Selection::Random, &self.budgets)?;
+                tables.runs.extend(runs.into_iter().map(|run| Run {
+                    variant: format!("{}{WITHOUT}{}", run.variant, scorer.name()),
+                    ..run
+                }));
             }
             for &budget in &self.entry.chosen_budgets {
                 tables.runs.push(trial.score_chosen(budget)?);
@@ -164,6 +182,7 @@ impl Trial<'_> {
         };
         let options = PredictOptions {
             class_shares: shares.map(known).unwrap_or_default(),
+            without: self.without,
             ..PredictOptions::default()
         };
         let (predictor, fit_seconds) = timed(|| labelling.predictor_with(&options));

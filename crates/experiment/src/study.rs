@@ -80,7 +80,7 @@ impl<'a> Study<'a> {
             (tables.coverage, tables.coverage_needed) = self.coverage();
             tables.classes = self.class_scores();
             tables.example = self.example();
-            tables.latents = self.latent_map()?;
+            tables.latents = self.latent_map();
             tables.pictures = self.pictures(&tables.clusters, tables.example.first())?;
         }
         Ok(tables)

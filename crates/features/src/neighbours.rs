@@ -18,6 +18,7 @@ const CELL_ROUNDS: usize = 6;
 /// A block of queries times a block of candidates fits the second-level cache.
 const QUERY_BLOCK: usize = 512;
 const CANDIDATE_BLOCK: usize = 256;
+const SHARE_FALLOFF: f32 = 4.0;
 
 /// For each query (row), its nearest points, the nearest first.
 #[derive(Clone, Debug)]
@@ -27,21 +28,22 @@ pub struct Neighbours {
 }
 
 impl Neighbours {
-    /// exp(-4 d² / d²_last), where d is the distance to a neighbour.
-    fn weight(&self, query: usize, rank: usize) -> f32 {
+    /// exp(-`falloff` · d² / d²_last), where d is the distance to a neighbour.
+    fn weight(&self, query: usize, rank: usize, falloff: f32) -> f32 {
         let squared_distance = |rank: usize| (1.0 - self.cosines[[query, rank]]).max(0.0);
-        (-4.0 * squared_distance(rank) / squared_distance(self.rows.ncols() - 1).max(1e-6)).exp()
+        (-falloff * squared_distance(rank) / squared_distance(self.rows.ncols() - 1).max(1e-6))
+            .exp()
     }
 
-    /// For points' own neighbours: the graph in which nearer ones weigh more.
-    pub fn graph(&self) -> Graph {
-        Graph::symmetric(self.rows.view(), |item, rank| self.weight(item, rank))
+    /// For points' own neighbours: the graph in which the last one weighs exp(-`falloff`) of a copy.
+    pub fn graph(&self, falloff: f32) -> Graph {
+        Graph::symmetric(self.rows.view(), |item, rank| self.weight(item, rank, falloff))
     }
 
     /// A query's neighbours, with weights that sum to 1.
     pub fn shares(&self, query: usize) -> impl Iterator<Item = (usize, f32)> {
         let weights: Vec<f32> =
-            (0..self.rows.ncols()).map(|rank| self.weight(query, rank)).collect();
+            (0..self.rows.ncols()).map(|rank| self.weight(query, rank, SHARE_FALLOFF)).collect();
         let total: f32 = weights.iter().sum();
         row(self.rows.view(), query)
             .iter()

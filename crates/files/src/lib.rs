@@ -41,6 +41,16 @@ pub fn expects_panics() -> bool {
     GUARDED_READS.load(Ordering::SeqCst) > 0
 }
 
+/// Keeps the panics that become errors from being printed.
+pub fn silence_expected_panics() {
+    let report = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if !expects_panics() {
+            report(panic)
+        }
+    }));
+}
+
 /// A large file is read by several threads, since one cannot keep up with the page cache.
 pub fn read_whole(path: &Path) -> std::io::Result<Vec<u8>> {
     const PART_BYTES: usize = 1 << 23;

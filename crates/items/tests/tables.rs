@@ -277,7 +277,7 @@ fn each_column_is_taken_for_what_it_holds() {
         let (city, label) = (["Oslo", "oslo ", "Bern"][row % 3], ["", "a", "", "b"][row % 4]);
         format!(
             "{amount},{zip},{},{city},{}/03/2024,{label},paid for order number {row}\n",
-            row % 2 == 0,
+            row.is_multiple_of(2),
             1 + row % 28
         )
     };

@@ -1,70 +1,97 @@
 //! The labelling page, and its server on loopback.
 //!
-//! The files on disk are the only record of answers. One thread serves requests from them and from
-//! the latest fit, while another refits, so that no answer waits for the decoder.
+//! The files on disk are the only record of answers. Each request has a thread, and is served from
+//! those files and from the latest fit. Another thread refits, so that no answer waits for that.
 
-mod files;
+mod actions;
+mod assets;
+mod books;
 mod http;
+mod journal;
+mod ledger;
 mod refit;
 mod session;
 mod views;
 
 use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, anyhow};
 use fewlabel_pipeline::Project;
+use tiny_http::Server;
 
+use crate::books::Version;
 use crate::session::Session;
 
+/// In the project's folder. A page that is still open finds a new server on the same port.
+const PORT_FILE: &str = ".port";
+
 pub struct Labeller {
-    server: tiny_http::Server,
+    server: Server,
     port: u16,
     folder: PathBuf,
-    session: Session,
-    /// Of the project's file, when the session began.
-    version: Version,
-}
-
-/// A file's size, and when it was written.
-type Version = Option<(u64, SystemTime)>;
-
-fn version_of(folder: &Path) -> Version {
-    let file = Project::file_in(folder).metadata().ok()?;
-    Some((file.len(), file.modified().ok()?))
+    /// With the version of the project's file when it began.
+    session: Mutex<(Arc<Session>, Version)>,
 }
 
 impl Labeller {
-    /// For the project in `folder`. Port 0 takes a free one.
-    pub fn bind(folder: &Path, labels: &Path, port: u16) -> Result<Self> {
-        let version = version_of(folder);
-        let session = Session::new(Project::open(folder)?, labels)?;
-        let server = tiny_http::Server::http((Ipv4Addr::LOCALHOST, port))
-            .map_err(|error| anyhow!("cannot listen on port {port}: {error}"))?;
+    /// For the project in `folder`. Without a `port` it takes the last one, or else a free one.
+    pub fn bind(folder: &Path, labels: &Path, port: Option<u16>) -> Result<Self> {
+        let version = Version::of(&Project::file_in(folder));
+        let session = Arc::new(Session::new(Project::open(folder)?, folder, labels)?);
+        let listen = |port: u16| {
+            Server::http((Ipv4Addr::LOCALHOST, port))
+                .map_err(|error| anyhow!("cannot listen on port {port}: {error}"))
+        };
+        let record = folder.join(PORT_FILE);
+        let last = std::fs::read_to_string(&record).ok().and_then(|text| text.parse().ok());
+        let server = match port {
+            Some(port) => listen(port),
+            None => listen(last.unwrap_or(0)).or_else(|_| listen(0)),
+        }?;
         let port = server.server_addr().to_ip().context("an IP address")?.port();
-        Ok(Self { server, port, folder: folder.to_owned(), session, version })
+        // A project that can only be read is labelled all the same.
+        fewlabel_files::write_atomically(&record, port.to_string().as_bytes()).ok();
+        Ok(Self {
+            server,
+            port,
+            folder: folder.to_owned(),
+            session: Mutex::new((session, version)),
+        })
     }
 
     pub fn address(&self) -> String {
         format!("http://127.0.0.1:{}/", self.port)
     }
 
-    /// Runs until the process ends.
-    pub fn serve(mut self) -> Result<()> {
-        loop {
-            let request = self.server.recv()?;
-            http::answer(request, self.current_session());
-        }
+    /// Runs until [`stop`](Self::stop).
+    pub fn serve(&self) {
+        std::thread::scope(|scope| {
+            for request in self.server.incoming_requests() {
+                scope.spawn(|| http::answer(request, || self.current_session()));
+            }
+        });
+    }
+
+    pub fn stop(&self) {
+        self.server.unblock();
     }
 
     /// Another `fit` or an `add` may have replaced the project.
-    fn current_session(&mut self) -> Result<&Session> {
-        let version = version_of(&self.folder);
-        if version != self.version {
-            self.session = Session::new(Project::open(&self.folder)?, &self.session.files.labels)?;
-            self.version = version;
+    fn current_session(&self) -> Result<Arc<Session>> {
+        let (mut current, version) =
+            (locked(&self.session), Version::of(&Project::file_in(&self.folder)));
+        if version != current.1 {
+            let session =
+                Session::new(Project::open(&self.folder)?, &self.folder, &current.0.books.labels)?;
+            *current = (session.into(), version);
         }
-        Ok(&self.session)
+        Ok(current.0.clone())
     }
+}
+
+/// All that a lock guards here can be read from the disk again, so a panic leaves nothing broken.
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,111 +1,148 @@
-//! Keeps a fit of the latest labels, with a queue of items to ask for.
+//! Keeps a fit of the latest answers, with a queue of items to ask for.
 
-use std::collections::BTreeSet;
-use std::sync::{Arc, Condvar, Mutex};
+use std::collections::HashSet;
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::time::Duration;
 
-use fewlabel_pipeline::{Guess, Labelling, Project, Result};
+use fewlabel_pipeline::{
+    Answers, Book, Guess, Labelling, Predictor, Project, Result, RoughAccuracy,
+};
+
+use crate::locked;
 
 /// Enough to outlast a refit, however fast the answers come.
 const QUEUE: usize = 12;
-
-/// All that a fit depends on.
-#[derive(Clone, Default, PartialEq)]
-pub(crate) struct Answers {
-    pub labels: Vec<(usize, String)>,
-    /// Skipped and audited rows, which are not asked for.
-    pub barred: BTreeSet<usize>,
-}
+/// Nobody notices a wait of this long for the newest fit.
+const PATIENCE: Duration = Duration::from_millis(40);
 
 #[derive(Default)]
 pub(crate) struct Fit {
-    pub answers: Answers,
-    pub classes: Vec<String>,
-    /// Empty until there is a label.
+    pub answers: Arc<Answers>,
+    /// There is none without labels.
+    pub predictor: Option<Predictor>,
     pub guesses: Vec<Guess>,
-    pub suspects: Vec<usize>,
+    pub rough: Option<RoughAccuracy>,
     pub queue: Vec<usize>,
     /// Why the labels cannot be used.
     pub error: Option<String>,
+}
+
+impl Fit {
+    fn new(project: &Project, answers: Arc<Answers>) -> Self {
+        let attempt = || -> Result<Self> {
+            let labelling = Labelling::from_answers(project, Answers::clone(&answers))?;
+            let queue = labelling.suggest(&[], QUEUE)?;
+            let Ok(predictor) = labelling.predictor() else {
+                return Ok(Self { queue, ..Self::default() });
+            };
+            let (guesses, rough) = (predictor.guesses(), predictor.rough_accuracy());
+            Ok(Self {
+                predictor: Some(predictor.clone()),
+                guesses,
+                rough,
+                queue,
+                ..Self::default()
+            })
+        };
+        let fit = attempt()
+            .unwrap_or_else(|error| Self { error: Some(error.to_string()), ..Self::default() });
+        Self { answers, ..fit }
+    }
+
+    pub fn classes(&self) -> &[String] {
+        self.predictor.as_ref().map_or(&[], Predictor::classes)
+    }
+
+    /// The class and the confidence.
+    pub fn guess(&self, row: usize) -> Option<(&str, f32)> {
+        self.guesses
+            .get(row)
+            .map(|guess| (self.classes()[guess.class as usize].as_str(), guess.confidence))
+    }
+
+    /// A fit that lacks only some new labels of its own classes is a little less accurate. After any
+    /// other change, it could offer a name that is gone, or miss one.
+    fn holds_for(&self, answers: &Answers) -> bool {
+        let (known, labels) =
+            (HashSet::<&String>::from_iter(self.classes()), answers.of(Book::Labels));
+        let mut later = labels.iter();
+        self.answers
+            .of(Book::Labels)
+            .iter()
+            .all(|own| later.find(|label| label.0 >= own.0) == Some(own))
+            && labels.iter().all(|label| known.contains(&label.1))
+    }
 }
 
 /// Its thread ends when it is dropped.
 pub(crate) struct Refitter(Arc<Shared>);
 
 struct Shared {
-    /// The answers to fit next, unless it is time to end, and the latest fit.
-    state: Mutex<(Option<Answers>, Arc<Fit>)>,
+    state: Mutex<State>,
     changed: Condvar,
 }
 
+struct State {
+    /// The answers to fit next, unless it is time to end.
+    wanted: Option<Arc<Answers>>,
+    latest: Arc<Fit>,
+}
+
+impl State {
+    fn is_current(&self) -> bool {
+        self.wanted.as_ref() == Some(&self.latest.answers)
+    }
+}
+
 impl Refitter {
-    pub fn start(project: Project, answers: Answers) -> Self {
-        let first = Arc::new(fit(&project, answers.clone()));
-        let shared =
-            Arc::new(Shared { state: Mutex::new((Some(answers), first)), changed: Condvar::new() });
+    pub fn start(project: Project, answers: Arc<Answers>) -> Self {
+        let state =
+            State { latest: Fit::new(&project, answers.clone()).into(), wanted: Some(answers) };
+        let shared = Arc::new(Shared { state: state.into(), changed: Condvar::new() });
         let theirs = shared.clone();
         std::thread::spawn(move || {
-            while let Some(answers) = theirs.next_answers() {
-                let latest = Arc::new(fit(&project, answers));
-                theirs.lock().1 = latest;
+            let next = || {
+                let state =
+                    theirs.changed.wait_while(locked(&theirs.state), |state| state.is_current());
+                state.unwrap_or_else(PoisonError::into_inner).wanted.clone()
+            };
+            while let Some(answers) = next() {
+                let latest = Fit::new(&project, answers).into();
+                locked(&theirs.state).latest = latest;
                 theirs.changed.notify_all();
             }
         });
         Self(shared)
     }
 
-    /// Asks for a fit of `answers`. Returns it, or an earlier fit that `is_enough`.
-    pub fn latest(&self, answers: &Answers, is_enough: impl Fn(&Fit) -> bool) -> Arc<Fit> {
-        let mut state = self.0.lock();
-        state.0 = Some(answers.clone());
+    /// Asks for a fit of `answers`, and gives the latest one so far.
+    pub fn request(&self, answers: &Arc<Answers>) -> Arc<Fit> {
+        let mut state = locked(&self.0.state);
+        state.wanted = Some(answers.clone());
         self.0.changed.notify_all();
-        let state = self
+        state.latest.clone()
+    }
+
+    /// The fit of `answers` or of later ones; or, if that takes long, an earlier fit that still holds
+    /// and `is_enough`.
+    pub fn fit_for(&self, answers: &Arc<Answers>, is_enough: impl Fn(&Fit) -> bool) -> Arc<Fit> {
+        self.request(answers);
+        let is_due = |state: &State| state.is_current() || state.latest.answers == *answers;
+        let waited = self
             .0
             .changed
-            .wait_while(state, |(_, latest)| latest.answers != *answers && !is_enough(latest));
-        state.expect("no panic under the lock").1.clone()
+            .wait_timeout_while(locked(&self.0.state), PATIENCE, |state| !is_due(state));
+        let state =
+            self.0.changed.wait_while(waited.unwrap_or_else(PoisonError::into_inner).0, |state| {
+                !(is_due(state) || state.latest.holds_for(answers) && is_enough(&state.latest))
+            });
+        state.unwrap_or_else(PoisonError::into_inner).latest.clone()
     }
 }
 
 impl Drop for Refitter {
     fn drop(&mut self) {
-        self.0.lock().0 = None;
+        locked(&self.0.state).wanted = None;
         self.0.changed.notify_all();
-    }
-}
-
-impl Shared {
-    fn lock(&self) -> std::sync::MutexGuard<'_, (Option<Answers>, Arc<Fit>)> {
-        self.state.lock().expect("no panic under the lock")
-    }
-
-    fn next_answers(&self) -> Option<Answers> {
-        let state = self
-            .changed
-            .wait_while(self.lock(), |(wanted, latest)| wanted.as_ref() == Some(&latest.answers));
-        state.expect("no panic under the lock").0.clone()
-    }
-}
-
-fn fit(project: &Project, answers: Answers) -> Fit {
-    let attempt = || -> Result<Fit> {
-        let labelling = Labelling::new(project, &answers.labels)?;
-        let queue = labelling.suggest(&Vec::from_iter(answers.barred.iter().copied()), QUEUE)?;
-        let Ok(predictor) = labelling.predictor() else {
-            return Ok(Fit { queue, ..Fit::default() });
-        };
-        let (classes, suspects) = (predictor.classes().into(), predictor.suspects().collect());
-        Ok(Fit { classes, guesses: predictor.guesses(), suspects, queue, ..Fit::default() })
-    };
-    let fit =
-        attempt().unwrap_or_else(|error| Fit { error: Some(error.to_string()), ..Fit::default() });
-    Fit { answers, ..fit }
-}
-
-impl Fit {
-    /// The class and the confidence.
-    pub fn guess(&self, row: usize) -> Option<(&str, f32)> {
-        self.guesses
-            .get(row)
-            .map(|guess| (self.classes[guess.class as usize].as_str(), guess.confidence))
     }
 }

@@ -1,135 +1,84 @@
-//! What the page can change.
+//! One project with one labels file, as all tabs share it.
 
-use std::collections::BTreeSet;
-use std::path::Path;
-use std::sync::Mutex;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use fewlabel_items::Fingerprint;
-use fewlabel_pipeline::{Book, Corpus, Project};
-use serde::Deserialize;
+use fewlabel_pipeline::{Answers, Corpus, Map, Project};
 
-use crate::files::Files;
-use crate::refit::{Answers, Refitter};
-
-const MAX_LABEL_LETTERS: usize = 200;
+use crate::books::Books;
+use crate::journal::Journal;
+use crate::ledger::Ledger;
+use crate::locked;
+use crate::refit::{Fit, Refitter};
 
 pub(crate) struct Session {
     /// Of the items and the labels file.
     pub id: String,
-    pub files: Files,
+    pub project: Project,
+    pub folder: PathBuf,
+    pub books: Books,
     pub refitter: Refitter,
     /// All rows in random order. An audit goes through them.
     pub audit_order: Vec<usize>,
-    skipped: Mutex<BTreeSet<usize>>,
-}
-
-#[derive(Deserialize)]
-#[serde(tag = "action", rename_all = "lowercase")]
-pub(crate) enum Action {
-    /// `was` is the label that the page believes the row to have. An empty label takes it away.
-    Set {
-        book: Book,
-        row: usize,
-        label: String,
-        was: String,
-    },
-    Skip {
-        row: usize,
-        skipped: bool,
-    },
-    Rename {
-        from: String,
-        to: String,
-    },
+    /// For each tab, the row that it asks for, and when it was last heard from.
+    pub asking: Mutex<HashMap<String, (usize, Instant)>>,
+    pub had_labels_file: AtomicBool,
+    pub map: OnceLock<Map>,
+    /// For each item, all that a search looks through.
+    pub searched: OnceLock<Vec<String>>,
+    ledger: Mutex<Ledger>,
 }
 
 impl Session {
-    pub fn new(project: Project, labels: &Path) -> Result<Self> {
+    pub fn new(project: Project, folder: &Path, labels: &Path) -> Result<Self> {
         let labels = std::path::absolute(labels)?;
         fewlabel_files::check_writable(&labels)?;
         let id = Fingerprint::of_parts(&[
             &project.id().0.to_le_bytes(),
             labels.as_os_str().as_encoded_bytes(),
         ]);
-        let files = Files { project: project.clone(), labels };
-        let audit_order = project.suggest_audit(&[], usize::MAX);
-        let refitter = Refitter::start(project, answers(&files, BTreeSet::new())?);
-        Ok(Self { id: id.to_string(), files, refitter, audit_order, skipped: Mutex::default() })
+        let (ledger, books) =
+            (Ledger::new(Journal::beside(&labels)), Books::new(project.clone(), labels));
+        Ok(Self {
+            id: id.to_string(),
+            folder: std::path::absolute(folder)?,
+            refitter: Refitter::start(project.clone(), books.answers()?),
+            audit_order: project.suggest_audit(&[], usize::MAX),
+            asking: Mutex::default(),
+            had_labels_file: AtomicBool::default(),
+            map: OnceLock::new(),
+            searched: OnceLock::new(),
+            ledger: ledger.into(),
+            project,
+            books,
+        })
     }
 
     pub fn corpus(&self) -> &Corpus {
-        self.files.project.corpus()
+        self.project.corpus()
     }
 
-    /// As they are on disk now.
-    pub fn answers(&self) -> Result<Answers> {
-        answers(&self.files, self.skipped.lock().expect("no panic under the lock").clone())
+    /// As the journal is on disk now. No action runs while it is held.
+    pub fn ledger(&self) -> Result<MutexGuard<'_, Ledger>> {
+        let mut ledger = locked(&self.ledger);
+        ledger.catch_up(&self.corpus().register)?;
+        Ok(ledger)
     }
 
-    pub fn check_row(&self, row: usize) -> Result<()> {
+    /// The answers on disk, and [a fit for them](Refitter::fit_for).
+    pub fn fitted(&self, is_enough: impl Fn(&Fit) -> bool) -> Result<(Arc<Answers>, Arc<Fit>)> {
+        let answers = self.books.answers()?;
+        let fit = self.refitter.fit_for(&answers, is_enough);
+        Ok((answers, fit))
+    }
+
+    pub fn check_row(&self, row: usize) -> Result<usize> {
         ensure!(row < self.corpus().count(), "the project has no row {row}");
-        Ok(())
+        Ok(row)
     }
-
-    /// When this returns, the change is on disk.
-    pub fn apply(&self, action: Action) -> Result<()> {
-        let register = &self.corpus().register;
-        match action {
-            Action::Set { book, row, label, was } => {
-                self.check_row(row)?;
-                let (label, was) = (&checked(&label)?, fewlabel_items::composed(&was));
-                self.files.edit(book, |file| {
-                    let now = file.label(row);
-                    // Among whole numbers, the file reads 1.0 as 1.
-                    let is_expected = [&*was, label.as_str()]
-                        .iter()
-                        .any(|text| *text == now || text.strip_suffix(".0") == Some(now));
-                    ensure!(
-                        book == Book::Confirmed || is_expected,
-                        "`{}` was changed elsewhere to `{now}`, and is left so",
-                        register.names.of(row)
-                    );
-                    file.set(row, label, register);
-                    Ok(())
-                })
-            }
-            Action::Skip { row, skipped } => {
-                self.check_row(row)?;
-                let mut rows = self.skipped.lock().expect("no panic under the lock");
-                if skipped {
-                    rows.insert(row)
-                } else {
-                    rows.remove(&row)
-                };
-                Ok(())
-            }
-            Action::Rename { from, to } => {
-                let to = &checked(&to)?;
-                ensure!(!to.is_empty(), "a class needs a name");
-                Book::ALL.into_iter().try_for_each(|book| {
-                    self.files.edit(book, |file| {
-                        file.labels()
-                            .iter()
-                            .filter(|given| given.1 == from)
-                            .for_each(|given| file.set(given.0, to, register));
-                        Ok(())
-                    })
-                })
-            }
-        }
-    }
-}
-
-fn answers(files: &Files, mut barred: BTreeSet<usize>) -> Result<Answers> {
-    barred.extend(files.read(Book::Audit)?.labels().iter().map(|label| label.0));
-    Ok(Answers { labels: files.read(Book::Labels)?.labels(), barred })
-}
-
-fn checked(label: &str) -> Result<String> {
-    ensure!(
-        label.chars().count() <= MAX_LABEL_LETTERS && !label.contains(char::is_control),
-        "a label is one line of at most {MAX_LABEL_LETTERS} letters"
-    );
-    Ok(fewlabel_items::composed(label.trim()))
 }

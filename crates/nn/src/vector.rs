@@ -109,6 +109,18 @@ pub fn exp(x: f32) -> f32 {
     if x < -60.0 { 0.0 } else { value }
 }
 
+/// ln `x` to about 1e-6, for a normal `x` above 0.
+#[inline(always)]
+pub fn ln(x: f32) -> f32 {
+    // x = 2ᵉ m, with m between √½ and √2, where ln m = 2 atanh((m - 1) / (m + 1)) has a quick series.
+    let exponent = (x.to_bits() as i32 - std::f32::consts::FRAC_1_SQRT_2.to_bits() as i32) >> 23;
+    let mantissa = f32::from_bits((x.to_bits() as i32 - (exponent << 23)) as u32);
+    let ratio = (mantissa - 1.0) / (mantissa + 1.0);
+    let square = ratio * ratio;
+    let series = square.mul_add(square.mul_add(square.mul_add(1.0 / 7.0, 0.2), 1.0 / 3.0), 1.0);
+    (exponent as f32).mul_add(std::f32::consts::LN_2, 2.0 * ratio * series)
+}
+
 /// The sigmoid of `x`, and its softplus ln(1 + eˣ).
 #[inline(always)]
 pub fn sigmoid_and_softplus(x: f32) -> (f32, f32) {

@@ -38,6 +38,7 @@ proptest! {
     fn exponentials_match(x in -59.0..80.0_f32) {
         let (wide, (sigmoid, softplus)) = (f64::from(x).exp(), vectorised!(sigmoid_and_softplus(x)));
         assert_near(vectorised!(exp(x)), wide, 1e-6 * wide);
+assert_near(vectorised!(fewlabel_nn::vector::ln(wide as f32)), x.into(), 1e-6 * (1.0 + f64::from(x.abs())));
         assert_near(sigmoid, wide / (1.0 + wide), 1e-6 * wide.min(1.0));
         assert_near(softplus, wide.ln_1p(), 2e-6 * wide.ln_1p());
     }

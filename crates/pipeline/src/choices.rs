@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use anyhow::{Result, bail, ensure};
+use fewlabel_decoders::Prior;
 use fewlabel_gmvae::Settings;
 use fewlabel_items::{EMBEDDING_WIDTH, Form, Items, ReadOptions};
 use fewlabel_messages::{Error, Progress, Setting, require};
@@ -23,6 +24,7 @@ const LEAST_EPOCHS: usize = 3;
 /// Small data needs enough steps, whatever the epochs.
 const LEAST_STEPS: usize = 3000;
 const HIDDEN: usize = 128;
+const MOST_NEIGHBOURS: usize = 15;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -89,12 +91,11 @@ impl Features {
         self == Self::Strokes
     }
 
-    /// Styles of a glyph fall into clusters. Classes of other items follow them less.
-    pub(crate) fn cluster_trust(self) -> f32 {
+    pub(crate) fn prior(self) -> Prior {
         match self {
-            Self::Strokes => 1.0,
-            Self::Pixels | Self::Embeddings | Self::Photos | Self::Text => 0.5,
-            Self::Table => 0.1,
+            Self::Strokes => Prior::GLYPHS,
+            Self::Pixels | Self::Embeddings | Self::Photos | Self::Text => Prior::EMBEDDINGS,
+            Self::Table => Prior::TABLES,
         }
     }
 }
@@ -163,6 +164,7 @@ pub struct Choices {
     pub clusters: usize,
     pub epochs: usize,
     pub batch: usize,
+    /// Those that the models learn to reconstruct from an item.
     pub neighbours: usize,
     pub seed: u64,
 }
@@ -216,6 +218,15 @@ impl Choices {
             neighbours,
             seed: options.seed,
         })
+    }
+
+    /// The neighbours in the graph. Smoothing the points gains from more than the models do.
+    pub(crate) fn graph_neighbours(&self) -> usize {
+        if self.features == Features::Strokes {
+            self.neighbours
+        } else {
+            MOST_NEIGHBOURS.min(3 * self.neighbours)
+        }
     }
 
     /// For features of `width` numbers.

@@ -1,19 +1,22 @@
 //! A project in its folder, beside its labels. A fit or an addition there leaves the old project or
 //! the new one, and every label on its item.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use anyhow::Context;
-use fewlabel_files::{check_writable, create_folder, has_content, lock};
+use fewlabel_files::{
+    check_writable, create_folder, fill_atomically, has_content, lock, write_atomically,
+};
 use fewlabel_items::{Items, ReadOptions};
-use fewlabel_messages::{Progress, Result, Setting, require};
+use fewlabel_messages::{Error, Progress, Result, Setting, Silent, require};
 use ndarray::{Axis, concatenate};
 
 use crate::encoder::{Encoded, Encoding, SuppliedEmbeddings, remove_journals};
 use crate::own_labels::{OwnLabels, import};
 use crate::project::Inheritance;
 use crate::succession::Succession;
-use crate::{Book, FitOptions, OnChange, Project};
+use crate::{Book, FitOptions, HISTORY, OnChange, Project, beside_labels};
 
 pub struct ProjectFolder(pub PathBuf);
 
@@ -31,6 +34,35 @@ impl ProjectFolder {
 
     pub fn open(&self) -> Result<Project> {
         Project::open(&self.0)
+    }
+
+    /// Adds `labels` to its own file. An empty one takes a label away.
+    pub fn record(&self, project: &Project, labels: &[(usize, String)]) -> Result<()> {
+        let (path, register) = (self.labels_file(), &project.corpus.register);
+        let _turn = lock(&path, || {})?;
+        let mut file = project.read_book(Book::Labels, &path)?;
+        labels.iter().for_each(|(row, label)| file.set(*row, label, register));
+        Ok(write_atomically(&path, &file.to_bytes()?)?)
+    }
+
+    /// Copies the project with its answers. It replaces neither a project nor answers.
+    pub fn copy_to(&self, other: &Self) -> Result<()> {
+        let files = |folder: &Self| {
+            let labels = folder.labels_file();
+            let others = [beside_labels(&labels, HISTORY), Project::file_in(&folder.0)];
+            Book::ALL.map(|book| book.beside(&labels)).into_iter().chain(others)
+        };
+        let _turn = other.take_turn(&Silent)?;
+        if let Some(path) = files(other).find(|path| has_content(path)) {
+            let message = format!("{} exists, and is left as it is", path.display());
+            return Err(Error::Io { message, kind: ErrorKind::AlreadyExists });
+        }
+        for (own, copy) in files(self).zip(files(other)).filter(|pair| pair.0.exists()) {
+            fill_atomically(&copy, |file| {
+                Ok(std::io::copy(&mut std::fs::File::open(&own)?, file).map(drop)?)
+            })?;
+        }
+        Ok(())
     }
 
     /// A folder that cannot be written fails here, before the work.

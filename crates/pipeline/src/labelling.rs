@@ -1,15 +1,14 @@
 //! A project with labels: the one loop of suggesting and predicting, for the command line, the page
 //! and the experiments alike.
 
-use std::collections::HashSet;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use fewlabel_messages::{Result, require};
 use fewlabel_nn::cached;
 use fewlabel_nn::random::{SliceRandom, stream};
 
 use crate::strangers::Strangers;
-use crate::{PredictOptions, Predictor, Project};
+use crate::{Answers, Book, PredictOptions, Predictor, Project};
 
 /// Where fewer than this share of the expected audit answers fall on added items, the audit is older
 /// than those.
@@ -18,8 +17,7 @@ const AUDITED_ENOUGH: f64 = 0.5;
 #[derive(Clone)]
 pub struct Labelling {
     project: Project,
-    /// By row, so that the order in which they were written down does not matter.
-    labels: Vec<(usize, String)>,
+    answers: Arc<Answers>,
     seed: u64,
     predictor: OnceLock<Result<Predictor>>,
 }
@@ -27,14 +25,17 @@ pub struct Labelling {
 impl Labelling {
     /// `labels` are (row, label) pairs, one for a row at most.
     pub fn new(project: &Project, labels: &[(usize, String)]) -> Result<Self> {
-        let mut labels = labels.to_vec();
-        labels.sort();
+        Self::from_answers(project, Answers::default().with(Book::Labels, labels.to_vec()))
+    }
+
+    pub fn from_answers(project: &Project, answers: Answers) -> Result<Self> {
+        let labels = answers.of(Book::Labels);
         let last = labels.last().map_or(0, |label| label.0);
         require!(last < project.corpus.count(), "the project has no row {last}");
         require!(labels.is_sorted_by(|a, b| a.0 < b.0), "a row has two labels");
         Ok(Self {
             project: project.clone(),
-            labels,
+            answers: answers.into(),
             seed: project.choices.seed,
             predictor: OnceLock::new(),
         })
@@ -50,7 +51,11 @@ impl Labelling {
     }
 
     pub fn labels(&self) -> &[(usize, String)] {
-        &self.labels
+        self.answers.of(Book::Labels)
+    }
+
+    pub fn answers(&self) -> &Answers {
+        &self.answers
     }
 
     /// With the default options. It is fitted once.
@@ -61,29 +66,42 @@ impl Labelling {
     }
 
     pub fn predictor_with(&self, options: &PredictOptions) -> Result<Predictor> {
-        Predictor::new(&self.project, &self.labels, options)
+        Predictor::new(&self.project, self.answers.clone(), options)
     }
 
     fn labelled_rows(&self) -> Vec<usize> {
-        self.labels.iter().map(|label| label.0).collect()
+        self.labels().iter().map(|label| label.0).collect()
     }
 
-    /// Up to `count` rows to label next, the most useful first. None has a label, or is `barred`.
+    /// For each row, whether it must not be asked for.
+    fn closed(&self, barred: &[usize]) -> Vec<bool> {
+        let corpus = &self.project.corpus;
+        let mut closed = Vec::from_iter((0..corpus.count()).map(|row| corpus.is_blank(row)));
+        let answered = [Book::Labels, Book::Audit, Book::Unclear]
+            .into_iter()
+            .flat_map(|book| self.answers.of(book));
+        for &row in
+            answered.map(|answer| &answer.0).chain(barred).filter(|&&row| row < corpus.count())
+        {
+            closed[row] = true;
+        }
+        closed
+    }
+
+    /// Up to `count` rows to label next, the most useful first. None has an answer, or is `barred`.
     pub fn suggest(&self, barred: &[usize], count: usize) -> Result<Vec<usize>> {
         let corpus = &self.project.corpus;
-        let guesses = (!self.labels.is_empty())
-            .then(|| self.predictor().map(Predictor::guesses))
-            .transpose()?;
-        let (mut asked, barred) =
-            (self.labelled_rows(), HashSet::<usize>::from_iter(barred.iter().copied()));
-        let is_barred = |row| barred.contains(&row) || corpus.is_blank(row);
+        let predictor = (!self.labels().is_empty()).then(|| self.predictor()).transpose()?;
+        let guesses = predictor.map(Predictor::guesses);
+        let (mut asked, closed) = (self.labelled_rows(), self.closed(barred));
+        let is_barred = |row: usize| closed[row];
         let generator = &mut stream(&[self.seed, asked.len() as u64]);
         let mut chosen = Strangers::among_added(corpus, &asked).pick(is_barred, count);
         asked.extend(&chosen);
         chosen.extend(corpus.chooser().choose(
             &corpus.pool,
             &asked,
-            guesses.as_deref(),
+            predictor.map(Predictor::numbered_labels).zip(guesses.as_deref()),
             is_barred,
             count - chosen.len(),
             generator,
@@ -96,16 +114,12 @@ impl Labelling {
         Strangers::among_added(&self.project.corpus, &self.labelled_rows()).rows
     }
 
-    /// Up to `count` random rows for an audit. None has a label, or is `barred`.
+    /// Up to `count` random rows for an audit. None has an answer, or is `barred`.
     pub fn suggest_audit(&self, barred: &[usize], count: usize) -> Vec<usize> {
-        let corpus = &self.project.corpus;
-        let taken = HashSet::<usize>::from_iter(barred.iter().copied().chain(self.labelled_rows()));
-        let mut rows = Vec::from_iter(0..corpus.count());
+        let closed = self.closed(barred);
+        let mut rows = Vec::from_iter(0..closed.len());
         rows.shuffle(&mut stream(&[self.seed]));
-        rows.into_iter()
-            .filter(|row| !taken.contains(row) && !corpus.is_blank(*row))
-            .take(count)
-            .collect()
+        rows.into_iter().filter(|&row| !closed[row]).take(count).collect()
     }
 
     /// How many of the first items `audit` was drawn from: fewer than all, if some came later.

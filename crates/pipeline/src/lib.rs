@@ -5,6 +5,7 @@
 //! files -> reader -> items -> encoder -> vectors -> model -> corpus -> labelling -> predictions
 //! ```
 
+mod answers;
 mod choices;
 mod corpus;
 mod encoder;
@@ -14,6 +15,7 @@ mod labelling;
 mod model;
 mod new_items;
 mod own_labels;
+mod plane;
 mod prediction;
 mod predictions_file;
 mod project;
@@ -22,17 +24,18 @@ mod storage;
 mod strangers;
 mod succession;
 
+pub use answers::{Answers, Book, HISTORY, beside_labels};
 pub use choices::{Choices, Features, FitOptions};
-pub use corpus::{Corpus, Picture, Preview};
+pub use corpus::{Corpus, Map, Picture, Preview};
 pub use encoder::{Encoded, SuppliedEmbeddings};
-pub use export::{ExportOptions, Exported, embed};
-pub use fewlabel_decoders::audit::Estimate;
-pub use fewlabel_decoders::{Decoder, Guess};
+pub use export::{ExportOptions, Exported, Vectors, embed};
+pub use fewlabel_decoders::audit::{Estimate, estimate};
+pub use fewlabel_decoders::{Decoder, Guess, RoughAccuracy, ScorerKind, Suspicion};
 pub use fewlabel_items::{Batches, Items, LabelsFile, Names, ReadOptions, Values};
 pub use fewlabel_messages::{Error, Note, Progress, Result, Setting, Silent, Task, counted};
 pub use folder::{Added, ProjectFolder};
 pub use labelling::Labelling;
-pub use own_labels::Book;
+pub use plane::Plane;
 pub use prediction::{CONFIDENT, ClassShares, PredictOptions, Predicted, Predictor};
 pub use predictions_file::PredictionsFile;
 pub use project::Project;

@@ -31,10 +31,11 @@ impl Model {
     ) -> Result<(Self, Pool)> {
         let neighbours = nearest_neighbours(
             points.slice(s![.., ..projection.search_width()]),
-            choices.neighbours,
+            choices.graph_neighbours(),
         );
         let settings = choices.training(points.ncols());
-        let targets = neighbours.rows.to_shared();
+        let nearest = choices.neighbours.min(neighbours.rows.ncols());
+        let targets = neighbours.rows.slice(s![.., ..nearest]).to_shared();
         let start = |model: usize| {
             let seed = choices.seed.wrapping_mul(choices.models as u64).wrapping_add(model as u64);
             let trainer = Trainer::new(&settings, points.view(), seed)?;
@@ -59,12 +60,7 @@ impl Model {
             Mixture::new(points.view(), |block| gmvae.posterior(block, TEMPERATURE))
         };
         let memberships = Memberships::new(gmvaes.iter().map(mixture).collect());
-        let pool = Pool::new(
-            memberships,
-            into_unit_rows(points),
-            neighbours,
-            choices.features.cluster_trust(),
-        );
+        let pool = Pool::new(memberships, into_unit_rows(points), neighbours);
         Ok((Self { projection, gmvaes }, pool))
     }
 

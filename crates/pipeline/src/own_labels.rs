@@ -8,38 +8,7 @@ use fewlabel_files::{has_content, write_atomically};
 use fewlabel_items::{LabelsFile, Register};
 use fewlabel_messages::{Progress, Setting, counted, require};
 
-use crate::Project;
-
-/// A file of answers.
-#[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Book {
-    Labels,
-    /// Answers on random items, which the fit never sees.
-    Audit,
-    /// Suspect labels that the user stands by.
-    Confirmed,
-}
-
-impl Book {
-    pub const ALL: [Self; 3] = [Self::Labels, Self::Audit, Self::Confirmed];
-
-    /// Through a link too, it lies beside the real labels file.
-    pub fn beside(self, labels: &Path) -> PathBuf {
-        let real = || {
-            if labels.is_symlink() {
-                fewlabel_files::behind_links(labels)
-            } else {
-                labels.to_owned()
-            }
-        };
-        match self {
-            Self::Labels => labels.to_owned(),
-            Self::Audit => real().with_extension("audit.csv"),
-            Self::Confirmed => real().with_extension("confirmed.csv"),
-        }
-    }
-}
+use crate::{Book, Project};
 
 /// The books that exist beside a project's labels file.
 pub(crate) struct OwnLabels(Vec<(PathBuf, LabelsFile)>);

@@ -5,15 +5,19 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::Context;
 use fewlabel_decoders::audit::{Estimate, estimate};
-use fewlabel_decoders::{Beliefs, Decoder, FittedDecoder, Guess, Labels, Prediction, Spread};
+use fewlabel_decoders::{
+    Beliefs, Decoder, FittedDecoder, Guess, Labels, Prediction, Prior, RoughAccuracy, ScorerKind,
+    Spread, Suspicion,
+};
 use fewlabel_items::{Items, Names, Values};
 use fewlabel_messages::{Progress, Result, Silent, require};
 use fewlabel_nn::cached;
 use fewlabel_nn::vector::argmax_rows;
-use ndarray::ArrayView2;
+use ndarray::{Array2, ArrayView2, Axis, aview1};
 
-use crate::Project;
 use crate::encoder::{Encoded, Encoding, Pretrained, SuppliedEmbeddings};
+use crate::new_items::Placed;
+use crate::{Answers, Book, Project};
 
 /// Summaries count an item as named with confidence from here on.
 pub const CONFIDENT: f32 = 0.9;
@@ -37,6 +41,8 @@ pub struct PredictOptions {
     pub min_confidence: f32,
     /// Where the project's pretrained encoder lies now, if it has moved.
     pub encoder: Option<String>,
+    /// A scorer to leave out of the blend, to see what it adds.
+    pub without: Option<ScorerKind>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,7 +54,7 @@ pub struct Predicted<'a> {
     pub cluster: usize,
     /// The label was given, and is kept whatever the evidence.
     pub given: bool,
-    /// The other labels contradict the given one.
+    /// The other labels contradict the given one, and the user has not confirmed it.
     pub suspect: bool,
 }
 
@@ -61,6 +67,7 @@ pub struct Predictor {
 }
 
 struct Fitted {
+    answers: Arc<Answers>,
     decoder: Option<FittedDecoder>,
     /// Sorted.
     classes: Vec<String>,
@@ -72,12 +79,12 @@ struct Fitted {
 }
 
 impl Predictor {
-    /// The rows of `given` ascend.
     pub(crate) fn new(
         project: &Project,
-        given: &[(usize, String)],
+        answers: Arc<Answers>,
         options: &PredictOptions,
     ) -> Result<Self> {
+        let given = answers.of(Book::Labels);
         require!(!given.is_empty(), "there are no labels yet");
         let (pool, rows) =
             (&project.corpus.pool, Vec::from_iter(given.iter().map(|label| label.0)));
@@ -104,14 +111,21 @@ impl Predictor {
                         .with_context(|| format!("the class shares lack `{class}`"))?
                         .1)
                 };
+                require!(
+                    known.iter().all(|entry| entry.1 > 0.0 && entry.1.is_finite()),
+                    "class shares must be above 0"
+                );
                 Some(classes.iter().map(share).collect::<Result<_>>()?)
             }
         };
-        let spread = Spread::fit(pool, &labels, shares.as_deref());
+        let prior =
+            options.without.into_iter().fold(project.choices.features.prior(), Prior::without);
+        let spread = Spread::fit(pool, &labels, prior, shares.as_deref());
         let decoder = options
             .decoder
             .map(|decoder| decoder.fit(pool.memberships.first_posterior().view(), &labels));
         let fitted = Fitted {
+            answers,
             decoder,
             classes,
             labels,
@@ -130,6 +144,14 @@ impl Predictor {
         &self.fitted.classes
     }
 
+    pub(crate) fn answers(&self) -> &Answers {
+        &self.fitted.answers
+    }
+
+    pub(crate) fn numbered_labels(&self) -> &Labels {
+        &self.fitted.labels
+    }
+
     fn beliefs(&self) -> &Beliefs {
         cached(&self.fitted.beliefs, || self.fitted.spread.label_pool(&self.project.corpus.pool))
     }
@@ -145,10 +167,28 @@ impl Predictor {
         self.beliefs().guesses()
     }
 
-    /// The labelled rows that the other labels contradict.
-    pub fn suspects(&self) -> impl Iterator<Item = usize> {
-        let labels = self.fitted.labels.rows.iter().zip(&self.fitted.spread.suspicion);
-        labels.filter(|&(_, &suspicion)| suspicion > Spread::SUSPECT).map(|(&row, _)| row)
+    /// For each labelled row, what the other labels say of its label.
+    pub fn suspicions(&self) -> impl Iterator<Item = (usize, Suspicion)> {
+        self.fitted.labels.rows.iter().copied().zip(self.fitted.spread.suspicions.iter().copied())
+    }
+
+    /// The labelled rows that the other labels contradict, the likeliest mistake first. Confirmed
+    /// labels are not among them.
+    pub fn suspects(&self) -> impl Iterator<Item = usize> + use<> {
+        let is_open = |&(row, suspicion): &(usize, Suspicion)| {
+            suspicion.is_suspect() && !self.answers().is_confirmed(row)
+        };
+        let mut suspects = Vec::from_iter(self.suspicions().filter(is_open));
+        suspects.sort_by(|a, b| b.1.chance.total_cmp(&a.1.chance));
+        suspects.into_iter().map(|suspect| suspect.0)
+    }
+
+    /// Of the items that have no label. There is none without such items.
+    pub fn rough_accuracy(&self) -> Option<RoughAccuracy> {
+        let (corpus, labelled) = (&self.project.corpus, &self.fitted.labels.rows);
+        let rows = (0..corpus.count())
+            .filter(|row| labelled.binary_search(row).is_err() && !corpus.is_blank(*row));
+        RoughAccuracy::of(self.beliefs(), rows, labelled.len())
     }
 
     /// A prediction for each of the project's items.
@@ -161,15 +201,16 @@ impl Predictor {
             .map(|decoder| decoder.predict(memberships.first_posterior().view()));
         let place = |row| (memberships.best(row, 0), f32::from(!corpus.is_blank(row)));
         let mut predicted = self.describe(self.beliefs(), decoded, place);
-        for (row, class) in self.fitted.labels.iter() {
-            let (label, guess) = (Some(self.classes()[class].as_str()), predicted[row]);
-            let runner_up = if guess.label == label { guess.runner_up } else { guess.label };
+        for ((row, class), suspicion) in
+            self.fitted.labels.iter().zip(&self.fitted.spread.suspicions)
+        {
+            let name = |class: usize| self.classes()[class].as_str();
             predicted[row] = Predicted {
-                label,
+                label: Some(name(class)),
                 confidence: 1.0,
-                runner_up: runner_up.filter(|_| runner_up != label),
+                runner_up: suspicion.instead.map(|class| name(class as usize)),
                 given: true,
-                ..guess
+                ..predicted[row]
             };
         }
         self.suspects().for_each(|row| predicted[row].suspect = true);
@@ -190,6 +231,18 @@ impl Predictor {
         supplied: Option<&mut SuppliedEmbeddings>,
         progress: &dyn Progress,
     ) -> Result<(Names, Vec<Predicted<'_>>)> {
+        let encoded = self.encode(items, supplied, progress)?;
+        let predicted = self.predict_encoded(&encoded)?;
+        Ok((encoded.items.names, predicted))
+    }
+
+    /// Puts new items through the project's own pretrained encoder, if it has one.
+    pub fn encode(
+        &self,
+        items: Items,
+        supplied: Option<&mut SuppliedEmbeddings>,
+        progress: &dyn Progress,
+    ) -> Result<Encoded> {
         let (found, own) = (items.values.form(), self.project.corpus.reading.form);
         require!(items.count() > 0, "there are no items");
         require!(
@@ -206,22 +259,31 @@ impl Predictor {
         }
         let vectors = supplied.map(|supplied| supplied.take(&items.names, progress)).transpose()?;
         let model = self.fitted.pretrained.get().and_then(Option::as_ref);
-        let encoded = Encoding { model, ..Encoding::default() }.run(items, vectors, progress)?;
-        let predicted = self.predict_encoded(&encoded)?;
-        Ok((encoded.items.names, predicted))
+        Ok(Encoding { model, ..Encoding::default() }.run(items, vectors, progress)?)
     }
 
-    /// For new items that went through the project's own pretrained encoder, if it has one.
-    pub fn predict_encoded(&self, encoded: &Encoded) -> Result<Vec<Predicted<'_>>> {
-        if encoded.items.count() == 0 {
-            return Ok(Vec::new());
-        }
+    fn believe_new(&self, encoded: &Encoded) -> Result<(Placed, Beliefs)> {
         let placed = self.project.place(encoded.raw())?;
         let beliefs = self.fitted.spread.predict(
             &self.project.corpus.pool,
             placed.points.view(),
             &placed.neighbours,
         );
+        Ok((placed, beliefs))
+    }
+
+    /// [`probabilities`](Self::probabilities), for what [`encode`](Self::encode) gives.
+    pub fn probabilities_of(&self, encoded: &Encoded) -> Result<Array2<f32>> {
+        let (placed, beliefs) = self.believe_new(encoded)?;
+        Ok(beliefs.probabilities * aview1(&placed.familiarity).insert_axis(Axis(1)))
+    }
+
+    /// For what [`encode`](Self::encode) gives.
+    pub fn predict_encoded(&self, encoded: &Encoded) -> Result<Vec<Predicted<'_>>> {
+        if encoded.items.count() == 0 {
+            return Ok(Vec::new());
+        }
+        let (placed, beliefs) = self.believe_new(encoded)?;
         let clusters = argmax_rows(placed.posterior.view());
         let decoded =
             self.fitted.decoder.as_ref().map(|decoder| decoder.predict(placed.posterior.view()));

@@ -11,7 +11,7 @@ use crate::corpus::{Contents, Corpus, History};
 use crate::encoder::{Embedder, Encoded, Encoder, Known};
 use crate::model::Model;
 use crate::projection::Projection;
-use crate::{Choices, Features, FitOptions};
+use crate::{Book, Choices, Features, FitOptions};
 
 /// A clone shares all that is large.
 #[derive(Clone)]
@@ -35,7 +35,7 @@ pub(crate) struct Inheritance {
 
 impl Project {
     /// Rises whenever `fit`, `suggest` or `predict` give other results by default.
-    pub const RECIPE: u32 = 3;
+    pub const RECIPE: u32 = 4;
 
     /// Finds the clusters. It sees no label.
     pub fn fit(items: Items, options: &FitOptions, progress: &dyn Progress) -> Result<Self> {
@@ -141,6 +141,16 @@ impl Project {
 
     pub fn read_labels(&self, path: &Path) -> Result<LabelsFile> {
         Ok(LabelsFile::read(path, &self.corpus.register, None)?)
+    }
+
+    /// The answers in the file `book`. One that is not there yet has none.
+    pub fn read_book(&self, book: Book, labels: &Path) -> Result<LabelsFile> {
+        let path = book.beside(labels);
+        if fewlabel_files::has_content(&path) {
+            self.read_labels(&path)
+        } else {
+            Ok(LabelsFile::for_path(&path))
+        }
     }
 
     /// The options under which new items are read as the project's own were.

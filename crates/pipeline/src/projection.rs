@@ -77,7 +77,7 @@ impl Encoded {
     }
 }
 
-fn encoded_rows(encoder: &dyn Encode, raw: Raw, rows: &[usize]) -> Array2<f32> {
+pub(crate) fn encoded_rows(encoder: &dyn Encode, raw: Raw, rows: &[usize]) -> Array2<f32> {
     let mut vectors = Array2::zeros((rows.len(), encoder.width()));
     let blocks = vectors.axis_chunks_iter_mut(Axis(0), BLOCK_ROWS).into_par_iter();
     blocks

@@ -25,7 +25,9 @@ const THICKEST: f32 = 0.42;
 /// The length of a glyph's outline, against its longer side.
 const LONGEST_OUTLINE: f32 = 14.0;
 /// How far the ink may vary inside the strokes, against its distance from the paper.
-const UNEVEN_INK: f32 = 0.17;
+const UNEVEN_INK: f32 = 0.19;
+/// The same for the paper, which shadows and noise make less even.
+const UNEVEN_PAPER: f32 = 0.24;
 
 pub(crate) fn looks_like_photos(paths: &[PathBuf]) -> bool {
     are_photos(paths.len(), |place| {
@@ -89,6 +91,7 @@ fn is_glyph(image: &RgbaImage) -> Option<bool> {
         strokes.thickness <= THICKEST
             && strokes.outline <= LONGEST_OUTLINE
             && unevenness <= UNEVEN_INK
+            && spread(if paper == 0.0 { &dark } else { &light }) / contrast <= UNEVEN_PAPER
     };
     // In a tight crop, the border does not tell the paper.
     let edge = border(tones.view());
@@ -119,7 +122,7 @@ fn depths(tones: ArrayView2<f32>, paper: f32) -> Array2<f32> {
     let (height, width) = tones.dim();
     let mut depths = Array2::zeros((height + 2, width + 2));
     depths
-        .slice_mut(s![1..-1, 1..-1])
+        .slice_mut(s![1..=height, 1..=width])
         .assign(&tones.mapv(|tone| if tone == paper { 0.0 } else { f32::MAX }));
     for _ in 0..2 {
         for (y, x) in (1..=height).flat_map(|y| (1..=width).map(move |x| (y, x))) {
@@ -131,7 +134,7 @@ fn depths(tones: ArrayView2<f32>, paper: f32) -> Array2<f32> {
         depths.invert_axis(Axis(0));
         depths.invert_axis(Axis(1));
     }
-    depths.slice_move(s![1..-1, 1..-1])
+    depths.slice_move(s![1..=height, 1..=width])
 }
 
 /// Both against the longer side of the ink's box.

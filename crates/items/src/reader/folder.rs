@@ -6,8 +6,8 @@ use anyhow::{Result, bail};
 use fewlabel_files::ending;
 use walkdir::{DirEntry, WalkDir};
 
-use crate::Form;
 use crate::images::{is_image, looks_like_photos, unread_format};
+use crate::{Form, ReadOptions};
 
 const TEXT_ENDINGS: [&str; 3] = ["txt", "text", "md"];
 
@@ -63,9 +63,18 @@ fn is_project(entry: &DirEntry) -> bool {
 }
 
 /// `path` may also be a single image.
-pub(super) fn survey(path: &Path, wanted: Option<Form>) -> Result<Found> {
+pub(super) fn survey(path: &Path, options: &ReadOptions) -> Result<Found> {
+    let (wanted, listed) = (options.wanted_form(), &options.files);
+    let files = || -> Box<dyn Iterator<Item = _> + Send> {
+        match listed.is_empty() {
+            true => Box::new(walk(path)),
+            false => {
+                Box::new(Vec::from_iter(listed.iter().map(|file| Ok(path.join(file)))).into_iter())
+            }
+        }
+    };
     let root = path.parent().filter(|_| path.is_file()).unwrap_or(path).to_owned();
-    let all = |is_kind: fn(&Path) -> bool| walk(path).flatten().filter(move |file| is_kind(file));
+    let all = |is_kind: fn(&Path) -> bool| files().flatten().filter(move |file| is_kind(file));
     let has_images =
         || all(|file| is_image(file) || unread_format(file).is_some()).next().is_some();
     let form = match wanted {
@@ -88,5 +97,5 @@ pub(super) fn survey(path: &Path, wanted: Option<Form>) -> Result<Found> {
             }
         }
     };
-    Ok(Found::Items(Listing { root, form, files: Box::new(walk(path)) }))
+    Ok(Found::Items(Listing { root, form, files: files() }))
 }

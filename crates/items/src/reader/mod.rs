@@ -160,7 +160,7 @@ fn source_for(path: &Path, options: &ReadOptions, extent: Extent) -> Result<Open
     let array = |(array, note)| ArraySource::new(array, note, options, extent).map(Box::new);
     let (format, source): (_, Box<dyn Source>) = match &*ending(path) {
         _ if path.metadata()?.is_dir() || images::is_image(path) => {
-            match folder::survey(path, options.wanted_form())? {
+            match folder::survey(path, options)? {
                 folder::Found::Parts(parts) => return table(Format::Parquet, parts),
                 folder::Found::Items(listing) => {
                     (Format::Files, Box::new(files::FileSource::new(listing, options, extent)))

@@ -1,5 +1,7 @@
 //! What a reader is told, and what it works out.
 
+use std::path::PathBuf;
+
 use serde::{Deserialize, Serialize};
 
 use crate::{Feature, Notation, Role, Shades};
@@ -42,6 +44,9 @@ pub struct ReadOptions {
     pub columns: ColumnOptions,
     /// Takes the first folder in an item's path for its label.
     pub labels_from_folders: bool,
+    /// Of a folder, only these images, in this order, by their paths within it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<PathBuf>,
     /// Which array of an npz file.
     pub array: Option<String>,
     /// Which sheet of a workbook.

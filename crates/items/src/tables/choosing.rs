@@ -64,7 +64,7 @@ pub(super) fn choose(file: &dyn TableFile, options: &ReadOptions) -> Result<Plan
             Ok(Plan {
                 form: like.form,
                 features,
-                id: optional(&like.id_column),
+                id: optional(&options.columns.id).or(optional(&like.id_column)),
                 label,
                 notes: Vec::new(),
             })

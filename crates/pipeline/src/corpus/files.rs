@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use anyhow::{Result, bail};
-use fewlabel_items::{Fingerprint, Input, ItemFile, Items, ReadOptions};
+use fewlabel_items::{Fingerprint, Format, Input, ItemFile, Items, ReadOptions};
 use fewlabel_messages::{Setting, Silent};
 use fewlabel_nn::cached;
 
@@ -68,5 +68,18 @@ impl<'a> InputFiles<'a> {
             }
         }
         present
+    }
+}
+
+impl Corpus {
+    /// The user's own image file of an item, if it has one that is still as it was. A kind that few
+    /// programs read comes as a PNG.
+    pub fn image_file(&self, row: usize) -> Option<Vec<u8>> {
+        let (input, span) = self.spans().find(|(_, span)| span.contains(&row))?;
+        let files = InputFiles::new(self, input, span.start, vec![&input.path]);
+        let file = (self.has_pictures() && input.format == Format::Files)
+            .then(|| files.open(row))?
+            .ok()?;
+        file.converted.or_else(|| std::fs::read(file.path).ok())
     }
 }

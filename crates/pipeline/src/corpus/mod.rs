@@ -2,6 +2,7 @@
 
 mod deferred;
 mod files;
+mod map;
 mod previews;
 
 use std::ops::Range;
@@ -10,12 +11,14 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result};
 use fewlabel_decoders::{Chooser, Pool};
 use fewlabel_items::{Fingerprint, Input, Items, Original, Reading, Register, Sheet, Values};
-use fewlabel_nn::cached;
+use fewlabel_nn::{cached, vector, vectorised};
 use ndarray::Array2;
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use deferred::Deferred;
 pub(crate) use files::InputFiles;
+pub use map::Map;
 pub use previews::{Picture, Preview};
 
 pub struct Corpus {
@@ -75,6 +78,16 @@ impl Corpus {
     /// The nearest first.
     pub fn neighbours(&self, row: usize) -> impl Iterator<Item = usize> {
         self.pool.neighbours.rows.row(row).into_iter().map(|&other| other as usize)
+    }
+
+    /// The cosine of each item with the one at `row`.
+    pub fn likeness(&self, row: usize) -> Vec<f32> {
+        let (points, own) = (self.pool.points.view(), vector::row(self.pool.points.view(), row));
+        (0..self.count())
+            .into_par_iter()
+            .with_min_len(4096)
+            .map(|other| vectorised!(vector::dot(vector::row(points, other), own)))
+            .collect()
     }
 
     /// The items of one of the first model's clusters, the most typical first.

@@ -9,6 +9,7 @@ use fewlabel_items::{Form, Values};
 use fewlabel_messages::{Progress, Setting, counted, require};
 use rayon::prelude::*;
 
+#[expect(clippy::large_enum_variant, reason = "there is only ever one")]
 pub(crate) enum Pretrained {
     Photos(PhotoEncoder),
     Text(Box<TextEncoder>),

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use fewlabel_items::TableFormat;
 use fewlabel_messages::{Progress, Result};
 
-pub use vectors::embed;
+pub use vectors::{Vectors, embed};
 
 use crate::Predictor;
 
@@ -44,10 +44,12 @@ impl Predictor {
             || path.as_os_str().to_string_lossy().ends_with(std::path::is_separator);
         let format = (!is_folder).then(|| TableFormat::of(path)).transpose()?;
         let (predicted, corpus) = (self.predict(), self.project().corpus());
-        // A blank row keeps its place in the table. In a class's folder it would only be wrong.
+        // A blank or unclear row keeps its place in the table. In a class's folder it would only be wrong.
         let is_sure = |&row: &usize| {
             predicted[row].confidence >= options.min_confidence
-                && (!is_folder || predicted[row].given || !corpus.is_blank(row))
+                && (!is_folder
+                    || predicted[row].given
+                    || !corpus.is_blank(row) && !self.answers().is_unclear(row))
         };
         let rows = Vec::from_iter((0..predicted.len()).filter(is_sure));
         match format {

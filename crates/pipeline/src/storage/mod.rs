@@ -207,7 +207,7 @@ fn read(path: &Path) -> Result<Project> {
         inputs,
         history,
         contents,
-        pool: Pool::new(memberships, points, neighbours, choices.features.cluster_trust()),
+        pool: Pool::new(memberships, points, neighbours),
         explained_norm,
         derived: Default::default(),
     };

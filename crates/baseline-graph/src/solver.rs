@@ -1,4 +1,4 @@
-//! Conjugate gradients, for graph propagation and for kernel ridge regression.
+//! Conjugate gradients, for the systems of a sparse graph.
 
 use fewlabel_nn::vector::{add_scaled, dot};
 use fewlabel_nn::{aligned_matrix, vectorised};

@@ -1,4 +1,4 @@
-//! What to label next: first cover the clusters, then go where the answers leave most doubt.
+//! Picks that cover the clusters which no label is near yet, the doubtful ones first.
 
 use std::collections::HashSet;
 use std::sync::OnceLock;
@@ -11,16 +11,14 @@ use fewlabel_nn::{cached, vectorised};
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 use rayon::prelude::*;
 
+use crate::Pool;
 use crate::pool::reach;
-use crate::{Guess, Pool};
 
 /// Up to so many labels, the chance that a walk between clusters goes on. The first labels must each
 /// count for a whole class, and later ones for a style of it.
 const WALKS: [(usize, f32); 3] = [(24, 0.99), (150, 0.93), (usize::MAX, 0.75)];
 /// The walk by which an item is judged typical.
 const TYPICAL_WALK: f32 = 0.85;
-/// Even a settled cluster is worth this much of a wholly doubtful one.
-const LEAST_DOUBT: f32 = 0.02;
 /// The worth of one more label near others, against that of a first.
 const SECOND_OPINION: f32 = 0.4;
 /// An item is drawn from this many of its cluster's most typical.
@@ -28,15 +26,14 @@ const TYPICAL: usize = 3;
 /// Among more picks than this, one bad pick matters little.
 const REPICKED: usize = 100;
 
-/// Its methods take the pool that it was made from.
-pub struct Chooser {
+pub(super) struct ClusterChooser {
     /// For each of [`WALKS`].
     similarities: [OnceLock<Array2<f32>>; WALKS.len()],
     /// Each cluster's items, the most typical first.
     members: Vec<Vec<u32>>,
 }
 
-impl Chooser {
+impl ClusterChooser {
     pub fn new(pool: &Pool) -> Self {
         let memberships = &pool.memberships;
         let similarity = similarity(pool, TYPICAL_WALK);
@@ -87,25 +84,24 @@ impl Chooser {
         &self.members[cluster]
     }
 
-    /// Up to `count` items to label, the most useful first.
-    ///
-    /// `asked` have a label or are about to get one, and `guesses` follow from the labels so far.
-    /// Items for which `is_barred` holds are never chosen.
+    /// See [`Chooser::choose`](super::Chooser::choose). `doubts` has one for each item.
     pub fn choose(
         &self,
         pool: &Pool,
         asked: &[usize],
-        guesses: Option<&[Guess]>,
+        doubts: Option<&[f32]>,
         is_barred: impl Fn(usize) -> bool,
         count: usize,
         generator: &mut Generator,
     ) -> Vec<usize> {
+        if count == 0 {
+            return Vec::new();
+        }
         let walk = WALKS.partition_point(|walk| walk.0 < asked.len().saturating_add(count));
         let similarities =
             cached(&self.similarities[walk], || similarity(pool, WALKS[walk].1)).view();
-        let worth =
-            guesses.map_or_else(|| pool.weights.to_vec(), |guesses| self.doubt(pool, guesses));
-        let second_opinion = if guesses.is_some() { SECOND_OPINION } else { 1e-3 };
+        let worth = doubts.map_or_else(|| pool.weights.to_vec(), |doubts| self.doubt(pool, doubts));
+        let second_opinion = if doubts.is_some() { SECOND_OPINION } else { 1e-3 };
         let mut best_item = |coverage: &Coverage| {
             let mut gains = coverage.gains(&worth, second_opinion);
             loop {
@@ -138,10 +134,10 @@ impl Chooser {
     }
 
     /// Each cluster's weight, times the mean doubt of its items.
-    fn doubt(&self, pool: &Pool, guesses: &[Guess]) -> Vec<f32> {
+    fn doubt(&self, pool: &Pool, doubts: &[f32]) -> Vec<f32> {
         let mut doubt = vec![0.0; self.members.len()];
-        for (item, guess) in guesses.iter().enumerate() {
-            let own = (LEAST_DOUBT + 1.0 - guess.lead) / guesses.len() as f32;
+        for (item, own) in doubts.iter().enumerate() {
+            let own = own / doubts.len() as f32;
             pool.memberships.of(item).for_each(|(cluster, share)| doubt[cluster] += own * share);
         }
         doubt

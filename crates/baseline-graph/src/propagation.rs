@@ -4,12 +4,13 @@
 //! With few labels, plain Laplace learning is nearly constant away from them. Reweighting makes the
 //! edges near labels heavy enough for the labels to reach far.
 
+use fewlabel_baseline::Labels;
 use fewlabel_features::Graph;
 use fewlabel_nn::aligned_matrix;
 use fewlabel_nn::vector::{rows_mut, scale};
 use ndarray::{Array2, s};
 
-use crate::{Labels, solver};
+use crate::solver;
 
 /// Keeps the system regular where a part of the graph is cut off from the labels.
 const SHIFT: f32 = 1e-5;
