@@ -26,7 +26,8 @@ def test_label_view(sitting):
     assert shown(page) == rows[-1]
 
     second = page.locator("#offers strong").nth(1).inner_text()
-    assert sitting.saved().get(press(page, "2", "")) == second
+    row = press(page, "2", "")
+    assert sitting.saved()[row] == second
     page.keyboard.type("gr")
     page.keyboard.press("Tab")
     expect(page.get_by_label("Type a label")).to_have_value("green")

@@ -16,7 +16,8 @@ def test_a_guess_knows_of_a_rename_and_an_undo(sitting):
     old = page.locator("#offers strong").first.inner_text()
     rename(page, old, "pink")
     expect(page.locator("#offers strong").first).to_have_text("pink")
-    assert sitting.saved().get(press(page, "Enter", "")) == "pink"
+    row = press(page, "Enter", "")
+    assert sitting.saved()[row] == "pink"
     press(page, "Enter", "typo")
     press(page, "ArrowUp", "")
     expect(page.locator("#offers")).not_to_contain_text("typo")

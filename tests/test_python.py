@@ -27,7 +27,9 @@ ROOT = Path(__file__).parent.parent
 QUICK = {"epochs": 60, "clusters": 9, "verbose": False}
 EXPECTED_FAILURES = {
     "check_classifiers_classes": "It names a class -1, which here means unknown. "
-    "scikit-learn's own semi-supervised estimators are excused by name."
+    "scikit-learn's own semi-supervised estimators are excused by name.",
+    "check_methods_subset_invariance": "It wants 1e-7. A product of 32-bit numbers with one row "
+    "rounds differently from one with many, by about 1e-6.",
 }
 
 
@@ -169,6 +171,7 @@ def test_the_classifier_in_a_pipeline_and_a_pickle(frame):
     assert np.mean(model[-1].transduction_ == truth[:1500]) > 0.8
     copy = pickle.loads(pickle.dumps(model))
     assert np.array_equal(copy.predict_proba(digits[1500:]), model.predict_proba(digits[1500:]))
+    assert np.allclose(copy.predict_proba(digits[-1:]), model.predict_proba(digits)[-1], atol=1e-4)
     assert copy.score(digits[1500:], truth[1500:]) > 0.8
 
     names = np.array([class_of(row) if row < 9 else -1 for row in range(ITEMS)], object)

@@ -13,7 +13,7 @@ Column = tuple[str, str, Any]
 
 
 def is_from(library: str, kind: str, value: object) -> bool:
-    return library in sys.modules and isinstance(value, getattr(sys.modules[library], kind))
+    return isinstance(value, getattr(sys.modules.get(library), kind, ()))
 
 
 def is_gap(value: object) -> bool:

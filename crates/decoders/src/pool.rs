@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use fewlabel_features::{Graph, Neighbours, into_unit_rows};
+use fewlabel_features::{Graph, Neighbours, into_unit_rows, keep_best};
 use fewlabel_nn::{aligned_matrix, cached, product};
 use ndarray::{Array1, Array2, ArrayView2, Axis, Zip};
 
@@ -55,6 +55,20 @@ impl Pool {
     /// Replaces each item's value by the mean of its neighbours'.
     pub(crate) fn averaging(&self) -> &Graph {
         cached(&self.averaging, || self.neighbours.graph(NEIGHBOUR_FALLOFF).into_averaging())
+    }
+
+    /// The clusters that have most of an item's neighbours, with shares that sum to 1.
+    pub(crate) fn memberships_around(&self, item: usize) -> Vec<(usize, f32)> {
+        let mut shares = vec![0.0; self.weights.len()];
+        for &(other, weight) in self.averaging().edges(item) {
+            self.memberships
+                .of(other as usize)
+                .for_each(|(cluster, share)| shares[cluster] += weight * share);
+        }
+        let mut best = vec![(0.0, 0); self.memberships.clusters.ncols()];
+        keep_best(&mut best, &shares, |cluster| Some(cluster as u32));
+        let total: f32 = best.iter().map(|entry| entry.0).sum();
+        best.into_iter().map(|(share, cluster)| (cluster as usize, share / total)).collect()
     }
 
     /// The points, each drawn towards those that a walk over the neighbours reaches from it.

@@ -9,6 +9,8 @@ use rten_tensor::Matrix;
 use crate::pointwise::ROUND;
 #[cfg(target_arch = "x86_64")]
 use crate::short_sums::{self, ShortSums};
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+use crate::tiles::Tiles;
 
 /// Inputs are padded to a multiple of this, with weights of 0.
 pub(crate) const PADDING: usize = 16;
@@ -27,6 +29,8 @@ enum Packed {
     General(PackedBMatrix<i8>),
     #[cfg(target_arch = "x86_64")]
     Short(ShortSums),
+    #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+    Tiles(Tiles),
 }
 
 impl Integers {
@@ -44,6 +48,10 @@ impl Integers {
         }
         let largest = if may_saturate { 63.0 } else { 127.0 };
         let pack = |integers: Array2<i8>| {
+            #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+            if let Some(tiles) = Tiles::new(integers.view()) {
+                return Packed::Tiles(tiles);
+            }
             let matrix = Matrix::from_data(
                 integers.dim().into(),
                 integers.as_slice().expect("a new matrix"),
@@ -86,6 +94,8 @@ impl Integers {
             }
             #[cfg(target_arch = "x86_64")]
             Packed::Short(integers) => integers.multiply(bytes, out),
+            #[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+            Packed::Tiles(integers) => integers.multiply(bytes, out),
         }
     }
 }
@@ -93,19 +103,17 @@ impl Integers {
 #[test]
 fn every_form_gives_the_product_at_odd_sizes() {
     use fewlabel_nn::random::{fill_normal, stream};
-    // Short sums take only multiples of 8 outputs.
-    for outputs in [8, 7] {
-        let mut weights = Array2::zeros((outputs, 21));
+    // Short sums take only multiples of 8 outputs, and tiles of 32 outputs and 64 inputs.
+    for (tokens, inputs, outputs) in [(3, 21, 8), (3, 21, 7), (70, 125, 64)] {
+        let mut weights = Array2::zeros((outputs, inputs));
         fill_normal(weights.as_slice_mut().unwrap(), &mut stream(&[0]));
-        let (integers, bytes) = (
-            Integers::new(weights.view()),
-            Array2::from_shape_fn((3, 32), |(token, input)| (token * 90 + input * 37) as u8),
-        );
-        let mut out = vec![0; 3 * outputs];
+        let byte = |(token, input): (usize, usize)| (token * 90 + input * 37) as u8;
+        let bytes = Array2::from_shape_fn((tokens, inputs.next_multiple_of(PADDING)), byte);
+        let (integers, mut out) = (Integers::new(weights.view()), vec![0; tokens * outputs]);
         integers.multiply(bytes.as_slice().unwrap(), &mut out);
-        let plain = bytes.slice(ndarray::s![.., ..21]).mapv(f32::from).dot(&weights.t());
+        let plain = bytes.slice(ndarray::s![.., ..inputs]).mapv(f32::from).dot(&weights.t());
         assert!(plain.indexed_iter().zip(out).all(|(((_, output), plain), found)| {
-            (plain - integers.scales[output] * found as f32).abs() < 40.0
+            (plain - integers.scales[output] * found as f32).abs() < 12.0 * (inputs as f32).sqrt()
         }));
     }
 }

@@ -15,6 +15,8 @@ mod pointwise;
 mod pooling;
 #[cfg(target_arch = "x86_64")]
 mod short_sums;
+#[cfg(all(target_arch = "x86_64", target_os = "linux"))]
+mod tiles;
 pub mod tiny;
 mod weights;
 

@@ -38,7 +38,7 @@ function advice() {
   if (labels === 0) return ["Name the first items", link("label")];
   if (rough?.lacks_classes) return ["Label on: some classes seem to be missing", link("label")];
   if (rough && isEarly) return ["Label on: each answer still teaches much", link("label")];
-  if (rough && rough.accuracy < GOOD_ENOUGH && suspects < 5)
+  if (rough && rough.accuracy < GOOD_ENOUGH && suspects < labels / 5)
     return ["Review the least sure items", link("review")];
   if (suspects > 0)
     return [`Check ${counted(suspects, "suspect label")}`, link("history", { order: "suspect" })];
@@ -178,8 +178,7 @@ export function drawPanel() {
     "Next: ",
     href ? element("a", { href }, text) : button(text, exportData, "plain"),
   ]);
-  byId("rough-title").textContent =
-    `rough accuracy on ${counted(items - labels, "unlabelled item")}`;
+  byId("rough-title").textContent = `rough accuracy on the other ${count(items - labels)}`;
   fill(byId("rough"), ...(rough ? withRange(rough) : ["–"]));
   Object.assign(byId("rough-bar"), { value: rough?.accuracy ?? 0 });
   byId("estimate-title").textContent = audit

@@ -70,7 +70,7 @@ impl<'a> Votes<'a> {
             let (item, place) = (self.examples.rows[label], self.examples.places[label]);
             let mut others = vec![0.0; classes];
             vectorised! {
-                for (cluster, share) in memberships.of(item) {
+                for (cluster, share) in self.pool.memberships_around(item) {
                     let reach = row(reach.view(), cluster);
                     let own: f32 = memberships.of(item).map(|(other, share)| share * reach[other]).sum();
                     others.copy_from_slice(row(self.density.view(), cluster));

@@ -7,7 +7,7 @@ use ndarray::{Array1, Array2, Axis};
 use super::blend::{Blend, Evidence, Scores};
 
 /// The log odds of a class without a label: a constant, and the weights of what tells of one.
-const UNKNOWN_BASE: f32 = -5.2;
+const UNKNOWN_BASE: f32 = -5.4;
 /// The log odds of a label being its class's only one: Good and Turing's chance of a new class.
 const UNKNOWN_BY_NOVELTY: f32 = 0.92;
 /// The log number of classes.
@@ -18,6 +18,10 @@ const UNKNOWN_BY_EASE: f32 = -4.5;
 /// The log density of labels at the item, against its mean.
 const UNKNOWN_BY_DENSITY: f32 = -0.6;
 const LEAST_DENSITY: f32 = 0.01;
+/// Under this part of the mean density, no label is near: the odds of a class without one rise by up
+/// to `UNREACHED_ODDS`, the more so the more labels there are for each cluster.
+const UNREACHED_DENSITY: f32 = 0.06;
+const UNREACHED_ODDS: f32 = 3.0;
 /// Nobody labels items that are all of one class.
 const UNKNOWN_BESIDE_ONE: f32 = 0.25;
 const SHARE_ROUNDS: usize = 100;
@@ -27,13 +31,20 @@ pub(super) struct Confidence {
     /// Where labels have their mean density.
     unknown_odds: f32,
     labels: f32,
+    unreached_odds: f32,
     /// For each class, the factor on its probability that gives it its known share.
     share_factors: Option<Vec<f32>>,
 }
 
 impl Confidence {
     /// `prior` is the blend before any label, and `sampled` has the scores of random items.
-    pub fn fit(blend: &Blend, prior: &Blend, evidence: &Evidence, sampled: &Scores) -> Self {
+    pub fn fit(
+        blend: &Blend,
+        prior: &Blend,
+        evidence: &Evidence,
+        sampled: &Scores,
+        clusters: usize,
+    ) -> Self {
         let count = sampled.iter().flatten().next().map_or(0, Array2::nrows);
         let of_items = (0..count)
             .map(|item| vectorised!(max(&prior.chances(sampled, item, &evidence.log_counts))));
@@ -50,7 +61,13 @@ impl Confidence {
             + UNKNOWN_BY_NOVELTY * ((alone + 1.0) / (labels - alone + 1.0)).ln()
             + UNKNOWN_BY_CLASSES * (counts.len() as f32).ln()
             + UNKNOWN_BY_EASE * ease;
-        Self { noise: blend.noise, unknown_odds, labels, share_factors: None }
+        Self {
+            noise: blend.noise,
+            unknown_odds,
+            labels,
+            unreached_odds: UNREACHED_ODDS * labels / (labels + clusters as f32),
+            share_factors: None,
+        }
     }
 
     /// Turns an item's `scores` into probabilities. `density` is that of the labels around it.
@@ -64,8 +81,10 @@ impl Confidence {
         }
         let odds =
             self.unknown_odds + UNKNOWN_BY_DENSITY * ln(density / self.labels + LEAST_DENSITY);
+        let unreached =
+            self.unreached_odds / (1.0 + (density / self.labels / UNREACHED_DENSITY).powi(2));
         let most = if scores.len() == 1 { 1.0 - UNKNOWN_BESIDE_ONE } else { 1.0 };
-        scale(scores, most / (1.0 + exp(odds)) / sum(scores));
+        scale(scores, most / (1.0 + exp(odds) + unreached) / sum(scores));
     }
 
     /// From now on, the classes' probabilities have these `shares` of their sum. `probabilities` are

@@ -96,6 +96,7 @@ impl Spread {
             &Blend::before_labels(prior, classes.len()),
             &evidence,
             &sampled,
+            pool.memberships.clusters_of_a_model(),
         );
         let log_counts = evidence.log_counts;
         let mut spread = Self {

@@ -52,7 +52,7 @@ function filters(query) {
   const search = element("input", {
     type: "search",
     ariaLabel: "Search",
-    placeholder: "Search names and words",
+    placeholder: "Search",
     value: query.search ?? "",
   });
   search.onkeydown = (event) => void (event.key === "Enter" && go({ search: search.value }));
