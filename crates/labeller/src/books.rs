@@ -1,9 +1,9 @@
-//! The files that answers go to. Each change reads its file afresh and replaces it atomically, so
+//! The files that answers go to. Each change starts from its file as that is now, and replaces it atomically, so
 //! edits from outside are kept and a kill loses nothing.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::SystemTime;
 
 use anyhow::Result;
@@ -11,13 +11,18 @@ use fewlabel_pipeline::{Answers, Book, LabelsFile, Project};
 
 use crate::locked;
 
-/// A file's size, and when it was written. A missing file has none.
+/// A file's size, when it was written, and its inode, which tells two writes within one tick of the
+/// clock apart. A missing file has none.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) struct Version(Option<(u64, SystemTime)>);
+pub(crate) struct Version(Option<(u64, SystemTime, u64)>);
 
 impl Version {
     pub fn of(path: &Path) -> Self {
-        Self(path.metadata().and_then(|file| Ok((file.len(), file.modified()?))).ok())
+        #[cfg(unix)]
+        let inode = std::os::unix::fs::MetadataExt::ino;
+        #[cfg(not(unix))]
+        let inode = |_: &std::fs::Metadata| 0;
+        Self(path.metadata().and_then(|file| Ok((file.len(), file.modified()?, inode(&file)))).ok())
     }
 }
 
@@ -33,8 +38,21 @@ pub(crate) struct Change {
 pub(crate) struct Books {
     project: Project,
     pub labels: PathBuf,
-    /// What was last read, from which version of each book.
-    known: Mutex<([Version; Book::ALL.len()], Arc<Answers>)>,
+    known: Mutex<Known>,
+}
+
+/// What was last read or written.
+#[derive(Default)]
+struct Known {
+    files: BTreeMap<Book, (Version, LabelsFile)>,
+    answers: Arc<Answers>,
+}
+
+impl Known {
+    fn take_in(&mut self, book: Book, version: Version, file: LabelsFile) {
+        self.answers = Answers::clone(&self.answers).with(book, file.labels()).into();
+        self.files.insert(book, (version, file));
+    }
 }
 
 impl Books {
@@ -42,40 +60,46 @@ impl Books {
         Self { project, labels, known: Mutex::default() }
     }
 
-    fn read(&self, book: Book) -> Result<LabelsFile> {
-        Ok(self.project.read_book(book, &self.labels)?)
+    fn current(&self) -> Result<MutexGuard<'_, Known>> {
+        let mut known = locked(&self.known);
+        for book in Book::ALL {
+            let version = Version::of(&book.beside(&self.labels));
+            if known.files.get(&book).is_none_or(|file| file.0 != version) {
+                known.take_in(book, version, self.project.read_book(book, &self.labels)?);
+            }
+        }
+        Ok(known)
     }
 
     /// As they are on disk now.
     pub fn answers(&self) -> Result<Arc<Answers>> {
-        let mut known = locked(&self.known);
-        for book in Book::ALL {
-            let version = Version::of(&book.beside(&self.labels));
-            if version != known.0[book as usize] {
-                known.1 = Answers::clone(&known.1).with(book, self.read(book)?.labels()).into();
-                known.0[book as usize] = version;
-            }
-        }
-        Ok(known.1.clone())
+        Ok(self.current()?.answers.clone())
     }
 
     /// The caller has the lock on the labels file. Nothing is written if a file cannot take its changes.
     pub fn write(&self, changes: &[Change]) -> Result<()> {
-        let mut files = BTreeMap::new();
-        for Change { book, row, to, .. } in changes {
-            if !files.contains_key(book) {
-                files.insert(*book, self.read(*book)?);
+        let (mut known, mut edited) = (self.current()?, Vec::new());
+        // A file that is taken out is read again if anything fails.
+        for (book, (_, mut file)) in
+            changes.iter().filter_map(|change| known.files.remove_entry(&change.book))
+        {
+            for change in changes.iter().filter(|change| change.book == book) {
+                file.set(change.row, &change.to, &self.project.corpus().register);
             }
-            files
-                .entry(*book)
-                .and_modify(|file| file.set(*row, to, &self.project.corpus().register));
+            edited.push((book, file.to_bytes()?, file));
         }
-        let contents = files.iter().map(|(book, file)| Ok((*book, file.to_bytes()?)));
-        for (book, bytes) in contents.collect::<Result<Vec<_>>>()? {
-            fewlabel_files::write_atomically(&book.beside(&self.labels), &bytes)?;
-            // Two writes within one tick of the clock can have the same version.
-            locked(&self.known).0[book as usize] = Version::default();
+        for (book, bytes, file) in edited {
+            let path = book.beside(&self.labels);
+            fewlabel_files::write_atomically(&path, &bytes)?;
+            if !file.entries().any(|entry| may_be_respelt(&entry.label)) {
+                known.take_in(book, Version::of(&path), file);
+            }
         }
         Ok(())
     }
+}
+
+/// Reading makes 3 of 3.0, and takes off the apostrophe that guards a formula.
+fn may_be_respelt(label: &str) -> bool {
+    label.ends_with(".0") || label.starts_with('\'')
 }

@@ -95,3 +95,9 @@ impl Labeller {
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
+
+/// For long work, so that no request queues behind it.
+fn own_threads() -> rayon::ThreadPool {
+    let threads = rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads());
+    threads.build().expect("a few more threads")
+}

@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use fewlabel_pipeline::{
     Answers, Book, Guess, Labelling, Predictor, Project, Result, RoughAccuracy,
 };
 
-use crate::locked;
+use crate::{locked, own_threads};
 
 /// Enough to outlast a refit, however fast the answers come.
 const QUEUE: usize = 12;
@@ -25,10 +25,12 @@ pub(crate) struct Fit {
     pub queue: Vec<usize>,
     /// Why the labels cannot be used.
     pub error: Option<String>,
+    took: Duration,
 }
 
 impl Fit {
     fn new(project: &Project, answers: Arc<Answers>) -> Self {
+        let started = Instant::now();
         let attempt = || -> Result<Self> {
             let labelling = Labelling::from_answers(project, Answers::clone(&answers))?;
             let queue = labelling.suggest(&[], QUEUE)?;
@@ -46,7 +48,7 @@ impl Fit {
         };
         let fit = attempt()
             .unwrap_or_else(|error| Self { error: Some(error.to_string()), ..Self::default() });
-        Self { answers, ..fit }
+        Self { answers, took: started.elapsed(), ..fit }
     }
 
     pub fn classes(&self) -> &[String] {
@@ -106,8 +108,9 @@ impl Refitter {
                     theirs.changed.wait_while(locked(&theirs.state), |state| state.is_current());
                 state.unwrap_or_else(PoisonError::into_inner).wanted.clone()
             };
+            let threads = own_threads();
             while let Some(answers) = next() {
-                let latest = Fit::new(&project, answers).into();
+                let latest = threads.install(|| Fit::new(&project, answers)).into();
                 locked(&theirs.state).latest = latest;
                 theirs.changed.notify_all();
             }
@@ -126,12 +129,13 @@ impl Refitter {
     /// The fit of `answers` or of later ones; or, if that takes long, an earlier fit that still holds
     /// and `is_enough`.
     pub fn fit_for(&self, answers: &Arc<Answers>, is_enough: impl Fn(&Fit) -> bool) -> Arc<Fit> {
-        self.request(answers);
+        let may_be_soon = self.request(answers).took < 2 * PATIENCE;
         let is_due = |state: &State| state.is_current() || state.latest.answers == *answers;
-        let waited = self
-            .0
-            .changed
-            .wait_timeout_while(locked(&self.0.state), PATIENCE, |state| !is_due(state));
+        let waited = self.0.changed.wait_timeout_while(
+            locked(&self.0.state),
+            PATIENCE * u32::from(may_be_soon),
+            |state| !is_due(state),
+        );
         let state =
             self.0.changed.wait_while(waited.unwrap_or_else(PoisonError::into_inner).0, |state| {
                 !(is_due(state) || state.latest.holds_for(answers) && is_enough(&state.latest))

@@ -4,15 +4,13 @@ use anyhow::Result;
 use fewlabel_pipeline::{Book, Map};
 use serde_json::{Value, json};
 
+use crate::own_threads;
 use crate::session::Session;
 
 impl Session {
-    /// It is made when it is first asked for, on threads of its own, so that no refit queues behind it.
+    /// It is made when it is first asked for.
     pub(super) fn the_map(&self) -> &Map {
-        self.map.get_or_init(|| {
-            let threads = rayon::ThreadPoolBuilder::new().num_threads(rayon::current_num_threads());
-            threads.build().expect("a few more threads").install(|| Map::new(self.corpus()))
-        })
+        self.map.get_or_init(|| own_threads().install(|| Map::new(self.corpus())))
     }
 
     pub fn map(&self) -> Result<Value> {
