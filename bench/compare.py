@@ -117,9 +117,11 @@ def main() -> None:
         sys.exit(__doc__)
     OUT.mkdir(parents=True, exist_ok=True)
     path = OUT / "bench.parquet"
-    table = pl.read_parquet(path) if path.exists() else pl.DataFrame(schema=SCHEMA)
     for name in sys.argv[1:] or PARTS:
-        table = pl.concat([table.filter(pl.col("part") != name), run_part(name)])
+        rows = run_part(name)
+        # Read only now, since parts that time nothing may run side by side.
+        table = pl.read_parquet(path) if path.exists() else pl.DataFrame(schema=SCHEMA)
+        table = pl.concat([table.filter(pl.col("part") != name), rows])
         table = table.sort(pl.col("part").cast(pl.Enum(list(PARTS))), maintain_order=True)
         table.write_parquet(path)
     draw(table)

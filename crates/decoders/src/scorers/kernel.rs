@@ -77,6 +77,7 @@ pub(super) fn fit(
     ground: &Groundwork,
     settings: Settings,
 ) -> Fitted {
+    let settings = Settings { ridge: settings.ridge * ground.overlap, ..settings };
     let (queries, start) = (Queries::rows(pool, &examples.rows), TARGET * ground.start);
     let points = queries.points(settings.is_smoothed);
     let mut targets = ground.clusters.shares(&queries).into_owned() * -start;

@@ -60,6 +60,8 @@ pub(crate) struct Groundwork<'a> {
     pub weights: &'a [f32],
     /// The part of the clusters' shares from which the kernel on plain points starts.
     pub start: f32,
+    /// How far classes overlap, as a factor on the kernels' ridge.
+    pub overlap: f32,
 }
 
 pub(crate) fn fit(

@@ -10,8 +10,12 @@ fn scores(kind: ScorerKind, pool: &Pool, labels: &Labels, rows: &[usize]) -> [Ar
     let (examples, weights) = (Examples::new(labels).0, &vec![1.0; labels.rows.len()]);
     let votes = Votes::count(pool, &examples, weights);
     let (clusters, held_out_shares) = (&votes.score_pool().into(), &votes.held_out_shares());
-    let fitted =
-        fit(kind, pool, &examples, &Groundwork { clusters, held_out_shares, weights, start: 0.0 });
+    let fitted = fit(
+        kind,
+        pool,
+        &examples,
+        &Groundwork { clusters, held_out_shares, weights, start: 0.0, overlap: 1.0 },
+    );
     let mut scores = examples.blank_scores(rows.len());
     fitted.scorer.add_scores(scores.view_mut(), 1.0, &Queries::rows(pool, rows));
     [scores, fitted.held_out].map(|scores| scores.slice(s![.., ..examples.classes()]).to_owned())

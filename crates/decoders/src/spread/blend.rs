@@ -11,9 +11,6 @@ use crate::linear_algebra::Inverse;
 use crate::scorers::Examples;
 
 const SCORERS: usize = ScorerKind::ALL.len();
-/// The weight of a class's log count of labels. The scorers favour a class with more labels, even
-/// where it got them by luck.
-const COUNT_WEIGHT: f32 = -0.6;
 /// Among more classes the scores lie closer together, so the weights are times this, and times the
 /// classes to `SCALE_POWER`.
 const SCALE: f32 = 0.18;
@@ -35,6 +32,11 @@ const ENOUGH_LABELS: usize = 4096;
 pub struct Prior {
     /// In the order of [`ScorerKind::ALL`]. A scorer without weight is not fitted.
     pub(crate) weights: [f32; SCORERS],
+    /// That of a class's log count of labels. The scorers favour a class with more labels, even
+    /// where it got them by luck.
+    count_weight: f32,
+    /// See [`Groundwork::overlap`](crate::scorers::Groundwork::overlap).
+    pub(crate) overlap: f32,
     /// See [`Groundwork::start`](crate::scorers::Groundwork::start).
     pub(crate) start: f32,
 }
@@ -42,9 +44,12 @@ pub struct Prior {
 impl Prior {
     /// Styles of a glyph fall into clusters, so the kernel starts from all that those say. The
     /// other scorers add nothing to that.
-    pub const GLYPHS: Self = Self { weights: [0.0, 0.0, 1.2, 0.0], start: 1.0 };
-    pub const EMBEDDINGS: Self = Self { weights: [0.45, 0.15, 0.9, 0.7], start: 0.0 };
-    pub const TABLES: Self = Self { weights: [0.65, 0.7, 0.85, 0.1], start: 0.0 };
+    pub const GLYPHS: Self = Self { weights: [0.0, 0.0, 1.2, 0.0], start: 1.0, ..Self::EMBEDDINGS };
+    pub const EMBEDDINGS: Self =
+        Self { weights: [0.45, 0.15, 0.9, 0.7], count_weight: -0.6, overlap: 1.0, start: 0.0 };
+    /// A table's classes are often unequal, and its columns often leave the class open.
+    pub const TABLES: Self =
+        Self { weights: [0.55, 0.7, 1.3, 0.1], count_weight: -0.35, overlap: 3.75, start: 0.0 };
 
     pub fn without(mut self, scorer: ScorerKind) -> Self {
         self.weights[scorer as usize] = 0.0;
@@ -52,7 +57,8 @@ impl Prior {
     }
 
     /// For judging labels before the other scorers are fitted.
-    pub(super) const CLUSTERS_ALONE: Self = Self { weights: [1.0, 0.0, 0.0, 0.0], start: 0.0 };
+    pub(super) const CLUSTERS_ALONE: Self =
+        Self { weights: [1.0, 0.0, 0.0, 0.0], ..Self::EMBEDDINGS };
 }
 
 /// For each scorer that has a weight: (items, padded classes).
@@ -62,6 +68,8 @@ pub(super) type Scores = [Option<Array2<f32>>; SCORERS];
 pub(super) struct Blend {
     pub weights: [f32; SCORERS],
     pub count_weight: f32,
+    /// The factor that all weights share.
+    scale: f32,
     /// The chance that an item's class has nothing to do with its features.
     pub noise: f32,
 }
@@ -83,7 +91,8 @@ impl Blend {
             weights: std::array::from_fn(|scorer| {
                 scale * prior.weights[scorer] * shifts[scorer].exp()
             }),
-            count_weight: scale * (COUNT_WEIGHT + shifts[COUNT]),
+            count_weight: scale * (prior.count_weight + shifts[COUNT]),
+            scale,
             noise: (1.0 + (-NOISE_ODDS - shifts[NOISE]).exp()).recip(),
         }
     }
@@ -99,11 +108,7 @@ impl Blend {
             let blend = Self::shifted(prior, classes, &shifts);
             let mut gradients = Array2::zeros((evidence.judged.len(), shifts.len()));
             for (mut out, &label) in gradients.rows_mut().into_iter().zip(&evidence.judged) {
-                out.assign(&vectorised!(blend.gradient(
-                    evidence,
-                    label,
-                    COUNT_WEIGHT + shifts[COUNT]
-                )));
+                out.assign(&vectorised!(blend.gradient(evidence, label)));
             }
             let slope = gradients.sum_axis(Axis(0)) - &precision * &shifts;
             let curvature = gradients.t().dot(&gradients) + Array2::from_diag(&precision);
@@ -115,7 +120,7 @@ impl Blend {
 
     /// Of one label's log probability, by the shifts.
     #[inline(always)]
-    fn gradient(&self, evidence: &Evidence, label: usize, unscaled_count_weight: f32) -> Shifts {
+    fn gradient(&self, evidence: &Evidence, label: usize) -> Shifts {
         let (chances, counts) =
             (self.held_out_chances(evidence, label), evidence.log_counts_without(label));
         let (class, even) = (evidence.examples.places[label], (chances.len() as f32).recip());
@@ -129,7 +134,7 @@ impl Blend {
                 .map_or(0.0, |scores| self.weights[scorer] * surplus(row(scores.view(), label)));
         }
         gradient[COMMON] = gradient.sum() + self.count_weight * surplus(&counts);
-        gradient[COUNT] = self.count_weight / unscaled_count_weight * surplus(&counts);
+        gradient[COUNT] = self.scale * surplus(&counts);
         gradient[NOISE] = self.noise * (1.0 - self.noise) * (even - chances[class]) / probability;
         gradient
     }

@@ -72,6 +72,7 @@ impl Spread {
             held_out_shares: &votes.held_out_shares(),
             weights: &weights,
             start: prior.start,
+            overlap: prior.overlap,
         };
 
         let (mut held_out, mut scorers) = (Scores::default(), Vec::new());

@@ -7,8 +7,8 @@ use serde::Serialize;
 use crate::Beliefs;
 
 /// The range is so many standard errors of a sample as large as the labels, and the margin.
-const DEVIATIONS: f32 = 1.1;
-const MARGIN: f32 = 0.015;
+const DEVIATIONS: f32 = 1.15;
+const MARGIN: f32 = 0.02;
 /// Classes seem to be missing when this share of the items is expected in them.
 const MISSING_SHARE: f32 = 0.05;
 

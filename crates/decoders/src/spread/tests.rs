@@ -31,8 +31,8 @@ fn it_is_accurate_and_calibrated_also_where_the_features_do_not_suit() {
     for prior in PRIORS {
         let (accuracy, error) = judge(&blobs, 90, prior);
         // Averaging over neighbours gains more on blobs than the prior for glyphs expects.
-let limit = if prior == Prior::GLYPHS { 0.08 } else { 0.05 };
-assert!(accuracy > 0.83 && error < limit, "{prior:?}: {accuracy}, {error}");
+        let limit = if prior == Prior::GLYPHS { 0.08 } else { 0.05 };
+        assert!(accuracy > 0.83 && error < limit, "{prior:?}: {accuracy}, {error}");
     }
     let generator = &mut stream(&[2]);
     blobs.truth.iter_mut().step_by(2).for_each(|class| *class = generator.gen_range(0..6));
