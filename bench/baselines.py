@@ -71,8 +71,8 @@ def peers(items: np.ndarray) -> Iterator[tuple[str, int, str, Peer]]:
         n_jobs=1,
     )
     kmeans = KMeans(100, n_init=1, max_iter=50, random_state=0)
-    mixture = GaussianMixture(100, tol=0.02, reg_covar=0.05, max_iter=1000, random_state=0)
-    narrow, sample = leading(items, 32), np.random.default_rng(0).permutation(len(items))[:20_000]
+    mixture = GaussianMixture(100, tol=0.02, reg_covar=0.1, max_iter=1000, random_state=0)
+    narrow, sample = leading(items, 32), np.random.default_rng(0).permutation(len(items))[:60_000]
     yield "mlp", 1456, library, learn(mlp)
     yield "mlp", 7280, library, learn(mlp)
     yield "logistic", 7280, library, learn(LogisticRegression(C=0.2, max_iter=2000))

@@ -18,7 +18,9 @@ from baselines import baselines
 from bits import bits
 from commands import commands, scale
 from encoders import encoders
+from everyday import everyday
 from fidelity import fidelity
+from growth import growth
 from harness import LETTERS, ROOT, THREADS
 from labels import additions, many_labels
 from matplotlib.figure import Figure
@@ -29,9 +31,10 @@ from reading import reading
 from trust import calibration, suspects
 
 OUT = ROOT / "results" / "bench"
-SPEED = encoders, default, article, baselines, package, reading, commands, waits, scale
+SPEED = encoders, default, article, baselines, package, reading, commands, everyday, waits
+SIZE = scale, growth
 QUALITY = fidelity, bits, many_labels, additions, calibration, suspects, sitting
-PARTS = {part.__name__: part for part in (*SPEED, *QUALITY)}
+PARTS = {part.__name__: part for part in (*SPEED, *SIZE, *QUALITY)}
 TEXTS = ("part", "work", "unit", "peer", "machine")
 NUMBERS = ("ours", "theirs", "ratio", "our_accuracy", "their_accuracy", "our_megabytes")
 SCHEMA = pl.Schema({**dict.fromkeys(TEXTS, pl.String()), **dict.fromkeys(NUMBERS, pl.Float64())})

@@ -1,12 +1,11 @@
 //! A peer that chooses its labels, after UHerding (Bae, Oliveira and Sutherland 2025): greedy kernel
 //! coverage, weighted by the margin of a logistic regression, which also predicts.
 
-mod regression;
-
 use std::sync::OnceLock;
 
 use anyhow::{Context, ensure};
 use fewlabel_baseline::{Baseline, Fitted, Items, Labels, Method, Prediction, Prepared, Result};
+use fewlabel_baseline_logistic::regression::{Problem, Regression};
 use fewlabel_decoders::{herd, similarities, top_two};
 use fewlabel_features::into_unit_rows;
 use fewlabel_nn::random::{sample, stream};
@@ -15,12 +14,11 @@ use fewlabel_nn::{cached, map_blocks};
 use ndarray::{Array1, Array2, ArrayView2, Axis};
 use serde::Deserialize;
 
-use crate::regression::Regression;
+pub const METHOD: Method = Method::new::<Settings>("herding", include_str!("lib.rs"));
 
-pub const METHOD: Method = Method::new::<Settings>(
-    "herding",
-    concat!(include_str!("lib.rs"), include_str!("regression.rs")),
-);
+/// On the length of the gradient of the mean loss.
+const TOLERANCE: f64 = 1e-4;
+const MOST_STEPS: u64 = 2000;
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -49,7 +47,7 @@ struct Pool<'a> {
 }
 
 struct Trained<'a> {
-    mean: &'a Array1<f32>,
+    pool: &'a Pool<'a>,
     /// The classes that have a label.
     seen: Vec<u32>,
     regression: Regression,
@@ -71,14 +69,16 @@ impl Baseline for Settings {
 }
 
 impl Pool<'_> {
-    fn train(&self, labels: &Labels) -> Trained<'_> {
-        let ((seen, places), points) =
+    /// Every class weighs the same.
+    fn train(&self, labels: &Labels) -> Result<Trained<'_>> {
+        let ((seen, classes), points) =
             (labels.compact(), self.points.select(Axis(0), &labels.rows));
-        Trained {
-            regression: Regression::fit(points.view(), &places, seen.len(), self.settings.c),
-            mean: &self.mean,
-            seen,
-        }
+        let (class_count, mut sizes) = (seen.len(), vec![0.0; seen.len()]);
+        classes.iter().for_each(|&class| sizes[class] += 1.0);
+        let share = self.settings.c * classes.len() as f32 / class_count as f32;
+        let costs = &Vec::from_iter(classes.iter().map(|&class| share / sizes[class]));
+        let problem = Problem { points: points.view(), classes: &classes, class_count, costs };
+        Ok(Trained { regression: problem.solve(TOLERANCE, MOST_STEPS)?, pool: self, seen })
     }
 
     fn kernel(&self, left: ArrayView2<f32>, right: ArrayView2<f32>) -> Array2<f32> {
@@ -90,7 +90,7 @@ impl Pool<'_> {
 
 impl Prepared for Pool<'_> {
     fn fit(&self, labels: &Labels, _seed: u64) -> Result<Box<dyn Fitted + '_>> {
-        Ok(Box::new(self.train(labels)))
+        Ok(Box::new(self.train(labels)?))
     }
 
     fn choose(
@@ -108,7 +108,7 @@ impl Prepared for Pool<'_> {
             covered = rows(to_labels.view()).map(max).collect();
         }
         if labels.compact().0.len() > 1 {
-            let chances = self.train(labels).regression.probabilities(points.view());
+            let chances = self.train(labels)?.regression.probabilities(points.view());
             doubt = rows(chances.view())
                 .map(top_two)
                 .map(|[first, second]| 1.0 - (first.0 - second.0))
@@ -122,13 +122,20 @@ impl Prepared for Pool<'_> {
     }
 }
 
+impl Trained<'_> {
+    fn classes_of(&self, points: ArrayView2<f32>) -> Vec<Prediction> {
+        let places = argmax_rows(self.regression.scores(points).view());
+        places.into_iter().map(|place| Some(self.seen[place as usize])).collect()
+    }
+}
+
 impl Fitted for Trained<'_> {
     fn predict(&self, items: Items) -> Result<Vec<Prediction>> {
-        let chances = self.regression.probabilities(into_unit_rows(&items - self.mean).view());
-        Ok(argmax_rows(chances.view())
-            .into_iter()
-            .map(|place| Some(self.seen[place as usize]))
-            .collect())
+        Ok(self.classes_of(into_unit_rows(&items - &self.pool.mean).view()))
+    }
+
+    fn label_pool(&self, _pool: Items) -> Result<Vec<Prediction>> {
+        Ok(self.classes_of(self.pool.points.view()))
     }
 
     fn converged(&self) -> Option<bool> {

@@ -5,7 +5,7 @@ use anyhow::ensure;
 use fewlabel_baseline::{Baseline, Fitted, Items, Labels, Method, Prediction, Prepared, Result};
 use fewlabel_decoders::{Decoder, FittedDecoder};
 use fewlabel_features::Pca;
-use fewlabel_features::kmeans::{Centres, seed_centres};
+use fewlabel_features::kmeans::{Centres, refine, seed_centres};
 use fewlabel_nn::random::stream;
 use fewlabel_nn::vector::{scale, softmax, squared_distance};
 use fewlabel_nn::vectorised;
@@ -16,6 +16,9 @@ use ndarray::{Array2, ArrayView, Dimension};
 use serde::Deserialize;
 
 pub const METHOD: Method = Method::new::<Settings>("kmeans", include_str!("lib.rs"));
+
+/// linfa takes one distance at a time, so all earlier rounds are its start, by matrix products.
+const LAST_ROUNDS: u64 = 2;
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -79,11 +82,12 @@ impl Baseline for Settings {
         ensure!(temperature > 0.0, "`temperature` must be above 0");
         let pca = Pca::fit(pool, self.dimensions)?;
         let scores = pca.scores(pool);
-        let start = seed_centres(scores.view(), self.clusters, &mut stream(&[seed]));
+        let mut start = seed_centres(scores.view(), self.clusters, &mut stream(&[seed]));
+        refine(&mut start, scores.view(), self.iterations.saturating_sub(LAST_ROUNDS) as usize);
         let model = KMeans::params_with(self.clusters, stream(&[seed]), Euclidean)
             .init_method(KMeansInit::Precomputed(start))
             .n_runs(1)
-            .max_n_iterations(self.iterations)
+            .max_n_iterations(self.iterations.min(LAST_ROUNDS))
             .fit(&DatasetBase::from(scores.view()))?;
         let variance = (model.inertia() / scores.ncols() as f32).max(1e-6);
         let mut clusters = Clusters {

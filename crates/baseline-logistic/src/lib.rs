@@ -1,15 +1,22 @@
-//! Multinomial logistic regression with an L2 penalty, by linfa's L-BFGS.
+//! Multinomial logistic regression with an L2 penalty, by linfa's L-BFGS from a start that
+//! [`regression`] finds in 32 bits.
+
+pub mod regression;
 
 use anyhow::ensure;
 use fewlabel_baseline::{Fitted, Items, Method, Prediction, Result, Supervised};
-use fewlabel_nn::product;
 use fewlabel_nn::vector::argmax_rows;
 use linfa::prelude::{Dataset, Fit};
 use linfa_logistic::MultiLogisticRegression;
 use ndarray::{Array1, Array2, Axis, concatenate, s};
 use serde::Deserialize;
 
-pub const METHOD: Method = Method::new::<Logistic>("logistic", include_str!("lib.rs"));
+use crate::regression::{Problem, Regression};
+
+pub const METHOD: Method = Method::new::<Logistic>(
+    "logistic",
+    concat!(include_str!("lib.rs"), include_str!("regression.rs")),
+);
 
 /// The root of how far the first step moves the logits.
 const FIRST_STEP: f64 = 5.0;
@@ -32,18 +39,12 @@ impl Default for Logistic {
     }
 }
 
-struct Linear {
-    weights: Array2<f32>,
-    bias: Array1<f32>,
-    converged: bool,
-}
-
 impl Supervised for Logistic {
     fn fit(
         &self,
         items: Items,
         classes: &[usize],
-        _class_count: usize,
+        class_count: usize,
         _seed: u64,
     ) -> Result<Box<dyn Fitted>> {
         ensure!(self.c > 0.0, "`c` must be above 0, not {}", self.c);
@@ -54,6 +55,10 @@ impl Supervised for Logistic {
         let scale = deviations
             .mapv(|deviation| if self.standardise && deviation > 1e-12 { deviation } else { 1.0 });
         let centred = (items - &mean) / &scale;
+        let (points, costs) =
+            (centred.mapv(|value| value as f32), &vec![self.c as f32; classes.len()]);
+        let start = Problem { points: points.view(), classes, class_count, costs }
+            .solve(self.tolerance / 2.0, self.iterations)?;
         // linfa's first step is the whole gradient of the summed loss. With many labels that
         // overflows its log-sum-exp, so the problem is shrunk to match. The intercept must shrink
         // too, so it is a column, long enough to feel almost no penalty.
@@ -65,7 +70,10 @@ impl Supervised for Logistic {
         let data = Dataset::new(records, Array1::from(classes.to_vec()));
         let (penalty, tolerance) =
             (shrink * shrink / self.c, shrink * self.tolerance * count as f64);
+        let start =
+            concatenate![Axis(0), start.weights, (start.bias / length as f32).insert_axis(Axis(0))];
         let model = MultiLogisticRegression::default()
+            .initial_params(start.mapv(|weight| f64::from(weight) / shrink))
             .with_intercept(false)
             .alpha(penalty)
             .max_iterations(self.iterations)
@@ -77,7 +85,7 @@ impl Supervised for Logistic {
         classes.iter().enumerate().for_each(|(item, &class)| residuals[[item, class]] -= 1.0);
         let gradient = data.records.t().dot(&residuals) + model.params() * penalty;
         let weights = &model.params().slice(s![..width, ..]) * shrink / &scale.insert_axis(Axis(1));
-        Ok(Box::new(Linear {
+        Ok(Box::new(Regression {
             bias: (&model.params().row(width) * (shrink * length) - mean.dot(&weights))
                 .mapv(|bias| bias as f32),
             weights: weights.mapv(|weight| weight as f32),
@@ -86,10 +94,9 @@ impl Supervised for Logistic {
     }
 }
 
-impl Fitted for Linear {
+impl Fitted for Regression {
     fn predict(&self, items: Items) -> Result<Vec<Prediction>> {
-        let scores = product(items, self.weights.view()) + &self.bias;
-        Ok(argmax_rows(scores.view()).into_iter().map(Some).collect())
+        Ok(argmax_rows(self.scores(items).view()).into_iter().map(Some).collect())
     }
 
     fn converged(&self) -> Option<bool> {

@@ -1,20 +1,25 @@
-//! A Gaussian mixture with full covariances on the pool's principal components, by linfa. The
-//! labels then name its components by a majority vote.
+//! A Gaussian mixture with full covariances on the pool's principal components, started by k-means.
+//! The labels then name its components by a majority vote.
+
+mod gaussians;
 
 use anyhow::ensure;
 use fewlabel_baseline::{Baseline, Fitted, Items, Labels, Method, Prediction, Prepared, Result};
 use fewlabel_decoders::{hard, name_clusters};
 use fewlabel_features::Pca;
+use fewlabel_features::kmeans::{refine, seed_centres};
 use fewlabel_nn::random::{sample, stream};
-use linfa::prelude::{DatasetBase, Fit, Predict};
-use linfa_clustering::GaussianMixtureModel;
 use ndarray::Axis;
-use rayon::prelude::*;
 use serde::Deserialize;
 
-pub const METHOD: Method = Method::new::<Settings>("mixture", include_str!("lib.rs"));
+use crate::gaussians::Gaussians;
 
-const BLOCK_ROWS: usize = 1024;
+pub const METHOD: Method = Method::new::<Settings>(
+    "mixture",
+    concat!(include_str!("lib.rs"), include_str!("gaussians.rs")),
+);
+
+const KMEANS_ROUNDS: usize = 100;
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -31,19 +36,13 @@ struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self {
-            clusters: 100,
-            dimensions: 32,
-            sample: 20_000,
-            regularisation: 0.05,
-            tolerance: 0.02,
-        }
+        Self { clusters: 100, dimensions: 32, sample: 60_000, regularisation: 0.1, tolerance: 0.02 }
     }
 }
 
 struct Mixture {
     pca: Pca,
-    model: GaussianMixtureModel<f64>,
+    model: Gaussians,
     /// The component of each item of the pool.
     pool: Vec<u32>,
 }
@@ -59,44 +58,34 @@ impl Baseline for Settings {
             rows.len()
         );
         let pca = Pca::fit(pool, self.dimensions)?;
-        // linfa takes exponentials of log-densities as they are, which underflows in f32.
-        let scores = pca.scores(pool.select(Axis(0), &rows).view()).mapv(f64::from);
-        let model = GaussianMixtureModel::params_with_rng(self.clusters, stream(&[seed]))
-            .reg_covariance(self.regularisation)
-            .tolerance(self.tolerance)
-            .max_n_iterations(1000)
-            .fit(&DatasetBase::from(scores))?;
-        let mut mixture = Mixture { pca, model, pool: Vec::new() };
-        mixture.pool = mixture.assign(pool);
-        Ok(Box::new(mixture))
-    }
-}
-
-impl Mixture {
-    fn assign(&self, items: Items) -> Vec<u32> {
-        let scores = self.pca.scores(items).mapv(f64::from);
-        let blocks = scores.axis_chunks_iter(Axis(0), BLOCK_ROWS).into_par_iter();
-        blocks
-            .flat_map_iter(|block| self.model.predict(&block).mapv(|component| component as u32))
-            .collect()
+        let scores = pca.scores(pool);
+        let points = scores.select(Axis(0), &rows);
+        let mut centres = seed_centres(points.view(), self.clusters, &mut stream(&[seed]));
+        let start = refine(&mut centres, points.view(), KMEANS_ROUNDS);
+        let model = Gaussians::fit(
+            points.view(),
+            (&start, self.clusters),
+            self.regularisation,
+            self.tolerance,
+        )?;
+        Ok(Box::new(Mixture { pca, pool: model.assign(scores.view()), model }))
     }
 }
 
 impl Prepared for Mixture {
     fn fit(&self, labels: &Labels, _seed: u64) -> Result<Box<dyn Fitted + '_>> {
-        let names =
-            name_clusters(|item| self.pool[item] as usize, self.model.weights().len(), labels);
+        let names = name_clusters(|item| self.pool[item] as usize, self.model.count(), labels);
         Ok(Box::new(Named(self, names)))
     }
 
     fn clusters(&self) -> Option<usize> {
-        Some(self.model.weights().len())
+        Some(self.model.count())
     }
 }
 
 impl Fitted for Named<'_> {
     fn predict(&self, items: Items) -> Result<Vec<Prediction>> {
-        Ok(hard(&self.1, &self.0.assign(items)))
+        Ok(hard(&self.1, &self.0.model.assign(self.0.pca.scores(items).view())))
     }
 
     fn label_pool(&self, _pool: Items) -> Result<Vec<Prediction>> {

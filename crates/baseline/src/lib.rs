@@ -5,6 +5,7 @@
 
 pub mod suite;
 mod supervised;
+pub mod trees;
 
 pub use anyhow::Result;
 pub use fewlabel_decoders::{Labels, Prediction};

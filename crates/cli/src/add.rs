@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use fewlabel_items::ColumnOptions;
-use fewlabel_pipeline::{Added, Labelling, ProjectFolder, ReadOptions, counted};
+use fewlabel_pipeline::{Added, FitOptions, Labelling, ProjectFolder, ReadOptions, counted};
 
 use crate::inputs::{Encoding, Storage, Vectors};
 use crate::progress::Terminal;
+use crate::slurm;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -28,16 +29,26 @@ pub struct Arguments {
     storage: Storage,
     #[command(flatten)]
     encoding: Encoding,
+    #[command(flatten)]
+    slurm: slurm::Flags,
 }
 
-pub fn run(arguments: Arguments) -> Result<String> {
-    let Arguments { project, paths, vectors, label_column, labels_from_folders, storage, encoding } =
-        arguments;
+pub fn run(arguments: Arguments, launch: &slurm::Launch) -> Result<String> {
+    let Arguments {
+        project,
+        paths,
+        vectors,
+        label_column,
+        labels_from_folders,
+        storage,
+        encoding,
+        slurm,
+    } = arguments;
     let columns = ColumnOptions { label: label_column, ..ColumnOptions::default() };
     let reading = ReadOptions { columns, labels_from_folders, ..storage.options(&encoding) };
+    let options = FitOptions { cluster: slurm.cluster(launch)?, ..vectors.options() };
     let folder = ProjectFolder(project);
-    let Added { project, rows } =
-        folder.add(&paths, &reading, &vectors.options(), &Terminal::default())?;
+    let Added { project, rows } = folder.add(&paths, &reading, &options, &Terminal::default())?;
     if rows.is_empty() {
         return Ok("The project has all of these items already.\n".into());
     }

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use fewlabel_pipeline::counted;
+use fewlabel_pipeline::{FitOptions, counted};
 
 use crate::inputs::Inputs;
 use crate::progress::Terminal;
 use crate::sets::Sets;
+use crate::slurm;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -18,10 +19,16 @@ pub struct Arguments {
     inputs: Inputs,
     #[command(flatten)]
     sets: Sets,
+    #[command(flatten)]
+    slurm: slurm::Flags,
 }
 
-pub fn run(Arguments { output, inputs, sets }: Arguments) -> Result<String> {
-    let (terminal, options) = (Terminal::default(), inputs.fit_options());
+pub fn run(
+    Arguments { output, inputs, sets, slurm }: Arguments,
+    launch: &slurm::Launch,
+) -> Result<String> {
+    let terminal = Terminal::default();
+    let options = FitOptions { cluster: slurm.cluster(launch)?, ..inputs.fit_options() };
     let items = sets.items(&inputs, &terminal)?;
     let count = fewlabel_pipeline::embed(items, &options, &output, &terminal)
         .with_context(|| format!("cannot embed {}", inputs.title()))?;

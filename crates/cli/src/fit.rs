@@ -9,6 +9,7 @@ use crate::hints::quoted;
 use crate::inputs::Inputs;
 use crate::progress::Terminal;
 use crate::sets::Sets;
+use crate::slurm;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -34,13 +35,22 @@ pub struct Arguments {
     inputs: Inputs,
     #[command(flatten)]
     sets: Sets,
+    #[command(flatten)]
+    slurm: slurm::Flags,
 }
 
 pub fn run(
-    Arguments { output, replace, same_items, clusters, epochs, seed, inputs, sets }: Arguments,
+    Arguments { output, replace, same_items, clusters, epochs, seed, inputs, sets, slurm }: Arguments,
+    launch: &slurm::Launch,
 ) -> Result<String> {
     let (terminal, folder) = (Terminal::default(), ProjectFolder(output));
-    let options = FitOptions { clusters, epochs, seed, ..inputs.fit_options() };
+    let options = FitOptions {
+        cluster: slurm.cluster(launch)?,
+        clusters,
+        epochs,
+        seed,
+        ..inputs.fit_options()
+    };
     let on_change = match (replace, same_items) {
         (true, _) => OnChange::Replace,
         (_, true) => OnChange::SameItems,

@@ -21,7 +21,7 @@ pub struct Storage {
     /// The mark before the decimals in a CSV file [default: from the data]
     #[arg(long, value_name = "MARK", ignore_case = true)]
     decimal: Option<Mark>,
-    /// Whether glyphs are stored with their rows and columns swapped [default: only in EMNIST's files]
+    /// Whether glyphs are stored with their rows and columns swapped [default: as in the project, or else only in EMNIST's files]
     #[arg(long, value_name = "yes|no", num_args = 0..=1, require_equals = true, default_missing_value = "yes",
           value_parser = clap::builder::BoolishValueParser::new())]
     transpose: Option<bool>,

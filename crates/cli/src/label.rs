@@ -61,15 +61,15 @@ fn project_for(input: &Path, sets: &Sets) -> Result<PathBuf> {
 }
 
 pub fn run(mut arguments: Arguments) -> Result<String> {
+    anyhow::ensure!(
+        arguments.labelled.encoding.encoding.is_none(),
+        "the page needs its labels in UTF-8; `fewlabel suggest --encoding` rewrites them so"
+    );
     if !Project::file_in(&arguments.labelled.project).exists() {
         arguments.labelled.project =
             rayon::scope(|_| project_for(&arguments.labelled.project, &arguments.sets))?;
     }
     let (folder, labels) = (&arguments.labelled.project, arguments.labelled.path());
-    anyhow::ensure!(
-        arguments.labelled.encoding.encoding.is_none(),
-        "the page needs its labels in UTF-8; `fewlabel suggest --encoding` rewrites them so"
-    );
     arguments.labelled.labels(&Project::open(folder)?, true)?;
     let labeller = Labeller::bind(folder, &labels, arguments.port)?;
     // A closed pipe, as after `| head -1`, must not stop the page.

@@ -66,30 +66,47 @@ enum Command {
         #[arg(default_value = "results/emnist-letters")]
         dir: PathBuf,
     },
+    /// Print a script that completes these commands in your shell
+    #[command(
+        after_help = "For bash, put this into ~/.bashrc:\n  source <(fewlabel completions bash)"
+    )]
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
+    #[command(hide = true)]
+    EncodeTask(slurm::encoding::Arguments),
 }
 
-fn run(Arguments { command, threads }: Arguments, program: &[OsString]) -> Result<()> {
+fn run(Arguments { command, threads }: Arguments, program: Vec<OsString>) -> Result<()> {
+    let launch = &slurm::Launch { program, threads };
     rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0).into()).build_global()?;
     // From inside the pool, handing out work costs no sleep and wake-up.
     let text = match command {
-        Command::Fit(arguments) => rayon::scope(|_| fit::run(arguments)),
-        Command::Reproduce(arguments) => {
-            rayon::scope(|_| reproduce::run(&arguments, threads, program))
-        }
+        Command::Fit(arguments) => rayon::scope(|_| fit::run(arguments, launch)),
+        Command::Reproduce(arguments) => rayon::scope(|_| reproduce::run(&arguments, launch)),
         Command::Suggest(arguments) => rayon::scope(|_| suggest::run(arguments)),
         Command::Export(arguments) => rayon::scope(|_| export::run(arguments)),
-        Command::Add(arguments) => rayon::scope(|_| add::run(arguments)),
+        Command::Add(arguments) => rayon::scope(|_| add::run(arguments, launch)),
         Command::Evaluate(arguments) => rayon::scope(|_| evaluate::run(arguments)),
-        Command::Embed(arguments) => rayon::scope(|_| embed::run(arguments)),
+        Command::Embed(arguments) => rayon::scope(|_| embed::run(arguments, launch)),
         Command::Predict(arguments) => rayon::scope(|_| predict::run(&arguments)),
         // It waits most of the time, so it must not hold a thread of the pool.
         Command::Label(arguments) => label::run(arguments),
         Command::Show { dir } => show::run(&dir),
+        Command::Completions { shell } => completions(shell),
+        Command::EncodeTask(arguments) => rayon::scope(|_| slurm::encoding::run(arguments)),
     }?;
     match std::io::stdout().write_all(text.as_bytes()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         written => Ok(written?),
     }
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<String> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "fewlabel", &mut script);
+    Ok(String::from_utf8(script)?)
 }
 
 fn parse(words: impl Iterator<Item = OsString>) -> Arguments {
@@ -114,7 +131,7 @@ fn parse(words: impl Iterator<Item = OsString>) -> Arguments {
 /// another such process.
 pub fn run_command(program: Vec<OsString>, words: impl Iterator<Item = OsString>) -> u8 {
     fewlabel_files::silence_expected_panics();
-    match run(parse(words), &program) {
+    match run(parse(words), program) {
         Ok(()) => 0,
         Err(error) => {
             let (message, hint) = match Error::from(error) {

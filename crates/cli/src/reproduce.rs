@@ -1,6 +1,5 @@
 //! `fewlabel reproduce`: finds the experiment and its data, and runs it.
 
-use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -13,6 +12,7 @@ use crate::sets::{Sets, Source};
 use crate::{baselines, show, slurm};
 
 #[derive(clap::Args)]
+#[command(mut_arg("slurm", |slurm| slurm.help("Run the jobs on a Slurm cluster, with --threads cores for each (or 2), and wait for them").conflicts_with("shard")))]
 pub struct Arguments {
     /// A TOML file, or the name of one in experiments/ or in the binary; `digits` needs no download
     #[arg(default_value = "emnist-letters")]
@@ -26,12 +26,6 @@ pub struct Arguments {
     /// Run part I of N of the jobs, counted from 1
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
-    /// Run the jobs on a Slurm cluster, with --threads cores for each (or 2), and wait for them
-    #[arg(long, conflicts_with = "shard")]
-    slurm: bool,
-    /// An option for sbatch, as in --sbatch=--time=2:00:00; may be repeated
-    #[arg(long, value_name = "OPTION", requires = "slurm", allow_hyphen_values = true)]
-    sbatch: Vec<String>,
     /// What a task of a job array runs
     #[arg(long, hide = true)]
     task: Option<usize>,
@@ -40,10 +34,13 @@ pub struct Arguments {
     merge: bool,
     #[command(flatten)]
     sets: Sets,
+    #[command(flatten)]
+    slurm: slurm::Flags,
 }
 
 /// Returns the summary to print.
-pub fn run(arguments: &Arguments, threads: Option<u16>, program: &[OsString]) -> Result<String> {
+pub fn run(arguments: &Arguments, launch: &slurm::Launch) -> Result<String> {
+    let cluster = arguments.slurm.wanted(launch)?;
     let experiment = find(&arguments.experiment)?;
     let out = arguments.out.clone().unwrap_or_else(|| Path::new("results").join(&experiment.name));
     let source = || Source {
@@ -56,8 +53,8 @@ pub fn run(arguments: &Arguments, threads: Option<u16>, program: &[OsString]) ->
     with_runner(&experiment, &out, &arguments.only, &load, |runner| {
         if let Some(task) = arguments.task {
             return runner.run_task(task).map(|()| String::new());
-        } else if arguments.slurm {
-            slurm::run(runner, program, &arguments.sets.data_dir, threads, &arguments.sbatch)?;
+        } else if let Some(cluster) = &cluster {
+            slurm::experiment::run(cluster, runner, &arguments.sets.data_dir)?;
             return show::run(&out);
         }
         let (tables, about) =

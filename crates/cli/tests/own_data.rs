@@ -179,3 +179,14 @@ fn a_file_that_moved_within_its_folder_is_not_new_and_is_still_exported() {
     let bytes = |name: &str| std::fs::read(folder.path().join(name)).unwrap();
     assert_eq!(bytes("out/red/3.png"), bytes("in/b.png"));
 }
+
+#[cfg(unix)]
+#[test]
+fn bash_completes_commands_and_options() {
+    let folder = tempfile::tempdir().unwrap();
+    write(&folder, "complete.sh", run(&folder, "completions bash", 0));
+    let ask = "source complete.sh; COMP_WORDS=(fewlabel fit --rep); COMP_CWORD=2; \
+               _fewlabel fewlabel --rep fit; echo $COMPREPLY";
+    let output = std::process::Command::new("bash").current_dir(&folder).args(["-c", ask]).output();
+    assert_eq!(output.unwrap().stdout, b"--replace\n");
+}

@@ -7,8 +7,6 @@ use fewlabel_decoders::Guess;
 use fewlabel_pipeline::{Corpus, Picture};
 use fewlabel_tables::Confusion;
 
-use crate::spread_jobs::SpreadJob;
-
 const PAIRS: usize = 8;
 const EXAMPLES: usize = 3;
 const MOST_LETTERS: usize = 160;
@@ -36,7 +34,8 @@ impl Confusions {
     /// The most frequent mistakes, each with the items that suffer it in most draws.
     pub fn rows(
         &self,
-        job: &SpreadJob,
+        variant: &str,
+        n_labels: usize,
         classes: &[String],
         corpus: &Corpus,
     ) -> Result<Vec<Confusion>> {
@@ -57,8 +56,8 @@ impl Confusions {
                     .join(", ")
                 };
                 rows.push(Confusion {
-                    variant: job.entry.name.clone(),
-                    n_labels: job.headline_labels,
+                    variant: variant.into(),
+                    n_labels,
                     class: classes[class as usize].clone(),
                     predicted: classes[predicted as usize].clone(),
                     share: count as f64 / self.scored[&class] as f64,

@@ -143,7 +143,15 @@ impl ModelJob<'_> {
             self.headline_labels
         ));
 
-        let study = Study::new(self, split, trainer.model(), items, posterior.view());
+        let study = Study::new(
+            entry,
+            self.seed,
+            self.headline_labels,
+            split,
+            trainer.model(),
+            items,
+            posterior.view(),
+        );
         let mut tables = study.tables(entry.figures && self.seed == 0)?;
         tables.runs = self.score_decoders(posterior.view(), trainer.seconds(), bench);
         self.file(bench).write(&tables)

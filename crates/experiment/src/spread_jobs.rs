@@ -157,7 +157,12 @@ impl SpreadJob<'_> {
             );
         }
         if self.entry.figures && self.seed == 0 {
-            tables.confusions = confusions.rows(self, &bench.dataset.classes, project.corpus())?;
+            tables.confusions = confusions.rows(
+                &self.entry.name,
+                self.headline_labels,
+                &bench.dataset.classes,
+                project.corpus(),
+            )?;
         }
         self.file(bench).write(&tables)
     }

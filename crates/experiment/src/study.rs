@@ -16,11 +16,13 @@ use fewlabel_tables::{Cluster, Quality, Tables};
 use ndarray::{Array2, ArrayView2, s};
 
 use crate::draws::Selection;
-use crate::model_jobs::ModelJob;
+use crate::settings::ModelEntry;
 use crate::workbench::Split;
 
 pub(crate) struct Study<'a> {
-    job: &'a ModelJob<'a>,
+    entry: &'a ModelEntry,
+    seed: u64,
+    headline_labels: usize,
     split: Split<'a>,
     model: &'a Model,
     posterior: ArrayView2<'a, f32>,
@@ -44,7 +46,9 @@ pub(crate) fn cluster_weights(posterior: ArrayView2<f32>) -> Vec<f64> {
 
 impl<'a> Study<'a> {
     pub fn new(
-        job: &'a ModelJob,
+        entry: &'a ModelEntry,
+        seed: u64,
+        headline_labels: usize,
         split: Split<'a>,
         model: &'a Model,
         items: ArrayView2<f32>,
@@ -70,7 +74,18 @@ impl<'a> Study<'a> {
             &split.dataset.labels,
             (posterior.ncols(), split.dataset.classes.len()),
         );
-        Self { job, split, model, posterior, latents, membership, members, counts }
+        Self {
+            entry,
+            seed,
+            headline_labels,
+            split,
+            model,
+            posterior,
+            latents,
+            membership,
+            members,
+            counts,
+        }
     }
 
     pub fn tables(&self, with_figures: bool) -> Result<Tables> {
@@ -87,7 +102,7 @@ impl<'a> Study<'a> {
     }
 
     fn variant(&self) -> String {
-        self.job.entry.name.clone()
+        self.entry.name.clone()
     }
 
     fn class_name(&self, class: u32) -> String {
@@ -115,7 +130,7 @@ impl<'a> Study<'a> {
             Cluster {
                 variant: self.variant(),
                 n_clusters: self.members.len(),
-                model_seed: self.job.seed,
+                model_seed: self.seed,
                 cluster,
                 weight,
                 n_items,
@@ -137,7 +152,7 @@ impl<'a> Study<'a> {
         let one_label_each =
             self.split.score(&self.decode(Decoder::Hard, &central), &central).accuracy;
 
-        let labels = self.draw(0, self.job.headline_labels);
+        let labels = self.draw(0, self.headline_labels);
         let predictions = self.decode(Decoder::Soft, &labels);
         let (truth, decoded): (Vec<u32>, Vec<u32>) = self
             .split
@@ -149,7 +164,7 @@ impl<'a> Study<'a> {
             Quality {
                 variant: self.variant(),
                 n_clusters: self.members.len(),
-                model_seed: self.job.seed,
+                model_seed: self.seed,
                 partition: partition.into(),
                 one_label_each,
                 purity,

@@ -4,6 +4,7 @@
 mod atomic;
 mod locks;
 mod outputs;
+mod pieces;
 mod tensors;
 
 use std::fs::File;
@@ -18,6 +19,7 @@ use rayon::prelude::*;
 pub use atomic::{check_writable, fill_atomically, write_atomically};
 pub use locks::lock;
 pub use outputs::{Output, checksum};
+pub use pieces::{Piece, SharedFile};
 pub use tensors::{Number, Tensor, TensorFile};
 
 /// It is not kept for each thread, since a library may panic on one of its own.

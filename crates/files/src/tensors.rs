@@ -3,15 +3,16 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom, Write};
+use std::io::{BufWriter, Read, Seek, Write};
 use std::path::Path;
-use std::sync::Mutex;
 
 use anyhow::{Context, Result, ensure};
 use bytemuck::Pod;
 use ndarray::{Array2, ArrayView2, Axis};
 use safetensors::Dtype;
 use safetensors::tensor::{Metadata, TensorInfo};
+
+use crate::{Piece, SharedFile};
 
 const FORMAT_KEY: &str = "format";
 /// Before the name of a tensor or a field, the key of its checksum.
@@ -45,36 +46,53 @@ pub struct Tensor<'a> {
     name: String,
     kind: Dtype,
     shape: Vec<usize>,
+    /// Its content is these, and then the pieces.
     bytes: &'a [u8],
+    pieces: &'a [Piece],
 }
 
 impl<'a> Tensor<'a> {
     /// `matrix` must be stored by rows.
     pub fn new<T: Number>(name: impl Into<String>, matrix: ArrayView2<'a, T>) -> Self {
         let bytes = bytemuck::cast_slice(matrix.to_slice().expect("a contiguous matrix"));
-        Self { name: name.into(), kind: T::KIND, shape: matrix.shape().to_vec(), bytes }
+        Self {
+            name: name.into(),
+            kind: T::KIND,
+            shape: matrix.shape().to_vec(),
+            bytes,
+            pieces: &[],
+        }
     }
 
     pub fn one_row<T: Number>(name: &str, values: &'a [T]) -> Self {
         Self::new(name, ndarray::aview1(values).insert_axis(Axis(0)))
     }
+
+    /// One row of bytes, which are never in memory together.
+    pub fn of_pieces(name: &str, pieces: &'a [Piece]) -> Self {
+        let shape = vec![1, pieces.iter().map(Piece::len).sum()];
+        Self { name: name.into(), kind: Dtype::U8, shape, bytes: &[], pieces }
+    }
 }
 
 pub struct TensorFile {
-    file: Mutex<File>,
+    file: SharedFile,
     header: Metadata,
     data_start: u64,
 }
 
-fn checksum(bytes: &[u8]) -> String {
-    format!("{:08x}", crc32fast::hash(bytes))
+fn checksum(bytes: &[u8], pieces: &[Piece]) -> Result<String> {
+    let mut hasher = crc32fast::Hasher::new();
+    hasher.update(bytes);
+    pieces.iter().try_for_each(|piece| piece.read().map(|bytes| hasher.update(&bytes)))?;
+    Ok(format!("{:08x}", hasher.finalize()))
 }
 
 /// It covers every name, shape, place and field, and so the other checksums too.
 fn seal(header: &Metadata) -> Result<String> {
     let fields = header.metadata().iter().flatten().filter(|field| field.0 != SEAL_KEY);
     let sorted = (BTreeMap::from_iter(fields), BTreeMap::from_iter(header.tensors()));
-    Ok(checksum(&serde_json::to_vec(&sorted)?))
+    checksum(&serde_json::to_vec(&sorted)?, &[])
 }
 
 impl TensorFile {
@@ -90,12 +108,12 @@ impl TensorFile {
         let mut metadata = HashMap::from([(FORMAT_KEY.to_owned(), format.to_string())]);
         for &(name, text) in fields {
             metadata.insert(name.to_owned(), text.to_owned());
-            metadata.insert(format!("{CHECKSUM_KEY}{name}"), checksum(text.as_bytes()));
+            metadata.insert(format!("{CHECKSUM_KEY}{name}"), checksum(text.as_bytes(), &[])?);
         }
         let (mut places, mut end) = (Vec::new(), 0);
-        for Tensor { name, kind, shape, bytes } in &tensors {
-            metadata.insert(format!("{CHECKSUM_KEY}{name}"), checksum(bytes));
-            let data_offsets = (end, end + bytes.len());
+        for Tensor { name, kind, shape, bytes, pieces } in &tensors {
+            metadata.insert(format!("{CHECKSUM_KEY}{name}"), checksum(bytes, pieces)?);
+            let data_offsets = (end, end + shape[0] * shape[1] * kind.bitsize() / 8);
             places.push((
                 name.clone(),
                 TensorInfo { dtype: *kind, shape: shape.clone(), data_offsets },
@@ -106,9 +124,13 @@ impl TensorFile {
         metadata.insert(SEAL_KEY.to_owned(), seal(&unsealed)?);
         let mut header = serde_json::to_vec(&Metadata::new(Some(metadata), places)?)?;
         header.resize(header.len().next_multiple_of(8), b' ');
-        let parts = [&(header.len() as u64).to_le_bytes()[..], &header];
-        let mut parts = parts.into_iter().chain(tensors.iter().map(|tensor| tensor.bytes));
-        Ok(parts.try_for_each(|bytes| out.write_all(bytes))?)
+        let mut out = BufWriter::with_capacity(1 << 20, out);
+        out.write_all(&[&(header.len() as u64).to_le_bytes()[..], &header].concat())?;
+        for Tensor { bytes, pieces, .. } in tensors {
+            out.write_all(bytes)?;
+            pieces.iter().try_for_each(|piece| out.write_all(&piece.read()?))?;
+        }
+        Ok(out.flush()?)
     }
 
     /// Refuses a format after `newest`.
@@ -118,7 +140,7 @@ impl TensorFile {
         (&file).take(u64::from_le_bytes(length).min(MAX_HEADER_BYTES)).read_to_end(&mut header)?;
         let (data_start, size) = (file.stream_position()?, file.metadata()?.len());
         let opened = Self {
-            file: Mutex::new(file),
+            file: SharedFile::new(file),
             header: serde_json::from_slice(&header).ok().context(DAMAGED)?,
             data_start,
         };
@@ -144,7 +166,7 @@ impl TensorFile {
 
     pub fn field(&self, name: &str) -> Result<&str> {
         let text = self.text(name).context("fewlabel did not write it, or it is damaged")?;
-        self.check(name, text.as_bytes())?;
+        self.check(name, text.as_bytes(), &[])?;
         Ok(text)
     }
 
@@ -159,15 +181,29 @@ impl TensorFile {
         tensors.map(|(_, info)| info.data_offsets.1 - info.data_offsets.0).sum()
     }
 
-    pub fn matrix<T: Number>(&self, name: &str) -> Result<Array2<T>> {
+    fn info<T: Number>(&self, name: &str) -> Result<&TensorInfo> {
         let info =
             self.header.info(name).filter(|info| info.dtype == T::KIND && info.shape.len() == 2);
-        let info = info.with_context(|| format!("its `{name}` is missing or damaged"))?;
+        info.with_context(|| format!("its `{name}` is missing or damaged"))
+    }
+
+    /// A tensor of bytes, cut at `ends`. They are checked, and left on disk.
+    pub fn pieces(&self, name: &str, ends: &[u64]) -> Result<Vec<Piece>> {
+        let (first, last) = self.info::<u8>(name)?.data_offsets;
+        ensure!(ends.is_sorted() && ends.last().unwrap_or(&0) == &((last - first) as u64), DAMAGED);
+        let piece = |(start, end): (&u64, &u64)| {
+            self.file.piece(self.data_start + first as u64 + start, (end - start) as usize)
+        };
+        let pieces = Vec::from_iter([0].iter().chain(ends).zip(ends).map(piece));
+        self.check(name, &[], &pieces).map(|()| pieces)
+    }
+
+    pub fn matrix<T: Number>(&self, name: &str) -> Result<Array2<T>> {
+        let info = self.info::<T>(name)?;
         let mut values: Vec<T> = bytemuck::zeroed_vec(info.shape[0] * info.shape[1]);
-        let mut file = self.file.lock().expect("no panic under the lock");
-        file.seek(SeekFrom::Start(self.data_start + info.data_offsets.0 as u64))?;
-        file.read_exact(bytemuck::cast_slice_mut(&mut values))?;
-        self.check(name, bytemuck::cast_slice(&values))?;
+        let start = self.data_start + info.data_offsets.0 as u64;
+        self.file.read_at(start, bytemuck::cast_slice_mut(&mut values))?;
+        self.check(name, bytemuck::cast_slice(&values), &[])?;
         Ok(Array2::from_shape_vec((info.shape[0], info.shape[1]), values)?)
     }
 
@@ -181,9 +217,10 @@ impl TensorFile {
     }
 
     /// Files of format 1 may have no checksums.
-    fn check(&self, name: &str, bytes: &[u8]) -> Result<()> {
-        let stored = self.text(&format!("{CHECKSUM_KEY}{name}"));
-        ensure!(stored.is_none_or(|stored| stored == checksum(bytes)), "its `{name}` is damaged");
+    fn check(&self, name: &str, bytes: &[u8], pieces: &[Piece]) -> Result<()> {
+        let (stored, found) =
+            (self.text(&format!("{CHECKSUM_KEY}{name}")), checksum(bytes, pieces)?);
+        ensure!(stored.is_none_or(|stored| stored == found), "its `{name}` is damaged");
         Ok(())
     }
 }
@@ -194,7 +231,10 @@ fn the_library_reads_what_is_written_and_no_damage_goes_unnoticed() {
         tempfile::NamedTempFile::new().unwrap().into_temp_path(),
         ndarray::array![[1.5_f32, -2.0]],
     );
-    let tensors = vec![Tensor::one_row("bytes", b"odd"), Tensor::new("numbers", numbers.view())];
+    let spool = SharedFile::new(tempfile::tempfile().unwrap());
+    let pieces =
+        ["od", "", "d"].map(|text| spool.piece(spool.append(text.as_bytes()).unwrap(), text.len()));
+    let tensors = vec![Tensor::of_pieces("bytes", &pieces), Tensor::new("numbers", numbers.view())];
     let mut whole = Vec::new();
     TensorFile::write(&mut whole, 1, &[("note", "hello")], tensors).unwrap();
     let theirs = safetensors::SafeTensors::deserialize(&whole).unwrap();
@@ -206,12 +246,12 @@ fn the_library_reads_what_is_written_and_no_damage_goes_unnoticed() {
         file.seal().context("no seal")?;
         Ok((
             file.field("note")?.to_owned(),
-            file.matrix::<u8>("bytes")?,
+            file.pieces("bytes", &[1, 3])?[1].read()?,
             file.matrix::<f32>("numbers")?,
         ))
     };
     let sound = read(&whole).unwrap();
-    assert_eq!(sound.2, numbers);
+    assert_eq!((&*sound.1, sound.2), (&b"dd"[..], numbers.clone()));
     for place in 0..whole.len() {
         assert!(read(&whole[..place]).is_err());
         let mut flipped = whole.clone();

@@ -13,7 +13,7 @@ use fewlabel_nn::{SHARD_ROWS, for_each_layer};
 use rayon::prelude::*;
 
 use self::items::ItemShard;
-use self::pairs::{PAIR_ROWS, Pair, PairShard};
+use self::pairs::{PAIR_ROWS, PairShard};
 use crate::architecture::{Architecture, Heads};
 use crate::{Batch, Objective, Pass, Settings, Terms};
 
@@ -28,6 +28,16 @@ struct Step<'a, 'b> {
     settings: &'a Settings,
     parameters: &'a [f32],
     batch: &'a Batch<'b>,
+}
+
+#[derive(Clone, Copy)]
+struct Pair {
+    item: usize,
+    cluster: usize,
+    /// Which of the item's pairs this is.
+    place: usize,
+    /// Its share of the batch's loss.
+    weight: f32,
 }
 
 pub(crate) struct PerClusterPass {
@@ -80,7 +90,11 @@ impl Pass for PerClusterPass {
             let shards = &*shards;
             rayon::join(
                 || add_block_gradient(step, shards, gradient),
-                || items.par_iter_mut().for_each(|items| items.collect(shards)),
+                || {
+                    items
+                        .par_iter_mut()
+                        .for_each(|items| shards.iter().for_each(|shard| shard.hand_back(items)))
+                },
             );
             shards.iter().for_each(|shard| terms.add(shard.terms, 1.0));
         }

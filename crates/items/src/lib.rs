@@ -6,14 +6,17 @@ mod images;
 mod item;
 mod labels;
 mod reader;
+mod source;
 mod tables;
+mod text;
 mod writing;
 
 pub use arrays::{Shades, idx};
 pub use images::{Photo, Prepared, as_png, glyph_image, transpose_glyphs};
 pub use item::{Fingerprint, Found, Input, Items, Lost, Names, Register, Table, Values};
 pub use labels::{Entry, LabelsFile, composed, read_class_shares};
-pub use reader::{Batches, ColumnOptions, Form, Format, ItemFile, MAX_ITEMS, ReadOptions, Reading};
+pub use reader::{Batches, ColumnOptions, Form, Format, ItemFile, ReadOptions, Reading};
+pub use source::MAX_ITEMS;
 pub use tables::{Cell, DayOrder, Feature, Notation, Original, Role, Sheet};
 pub use writing::{CellType, Rows, TableFormat, TableWriter, export_rows};
 

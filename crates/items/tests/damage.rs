@@ -189,3 +189,20 @@ fn a_fault_far_down_is_named_by_its_line() {
         assert!(message.contains(cause), "{message}");
     }
 }
+
+#[test]
+fn a_workbook_past_a_limit_is_refused() {
+    let path = tempfile::Builder::new().suffix(".xlsx").tempfile().unwrap().into_temp_path();
+    let refusal = |bytes: &[u8]| {
+        std::fs::write(&path, bytes).unwrap();
+        Items::read(&path, &ReadOptions::default()).err().unwrap().to_string()
+    };
+    let mut book = rust_xlsxwriter::Workbook::new();
+    book.add_worksheet().write(0, 0, "a").unwrap().write(999_999, 100, "stray").unwrap();
+    let mut bytes = book.save_to_buffer().unwrap();
+    assert!(refusal(&bytes).contains("100000000"), "{}", refusal(&bytes));
+    // The unpacked size of the first part, in the zip's directory.
+    let entry = bytes.windows(4).position(|word| word == b"PK\x01\x02").unwrap();
+    bytes[entry + 24..][..4].copy_from_slice(&4_000_000_001_u32.to_le_bytes());
+    assert!(refusal(&bytes).contains("over the limit"), "{}", refusal(&bytes));
+}

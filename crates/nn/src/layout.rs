@@ -62,7 +62,7 @@ impl Layout {
         self.slots.iter().map(|(name, slot)| (name.as_str(), *slot))
     }
 
-    /// The length of a buffer, padding included.
+    /// A buffer for all of them, padding included.
     pub fn zeros(&self) -> Array1<f32> {
         aligned_vector(self.length)
     }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
+use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use fewlabel_decoders::Prior;
@@ -12,7 +13,7 @@ use fewlabel_items::{EMBEDDING_WIDTH, Form, Items, ReadOptions};
 use fewlabel_messages::{Error, Progress, Setting, require};
 use serde::{Deserialize, Serialize};
 
-use crate::encoder::{Embedder, Encoded};
+use crate::encoder::{Cluster, Embedder, Encoded};
 
 const CLUSTERS: usize = 300;
 const MAX_CLUSTERS: usize = 2000;
@@ -21,8 +22,9 @@ const EPOCHS: usize = 5;
 /// It bounds the time that huge data takes, though that still gets `LEAST_EPOCHS`.
 const ENOUGH_STEPS: usize = 12_000;
 const LEAST_EPOCHS: usize = 3;
-/// Small data needs enough steps, whatever the epochs.
-const LEAST_STEPS: usize = 3000;
+/// Small data needs enough steps, whatever the epochs. They grow with the items, between these.
+const LEAST_STEPS: (usize, usize) = (700, 3000);
+const SMALL_BATCH: usize = 64;
 const HIDDEN: usize = 128;
 const MOST_NEIGHBOURS: usize = 15;
 
@@ -132,6 +134,9 @@ pub struct FitOptions {
     /// A table or an array of vectors that were made elsewhere for these items.
     #[serde(skip)]
     pub embeddings: Option<PathBuf>,
+    /// Where a pretrained model runs, if not here.
+    #[serde(skip)]
+    pub cluster: Option<Arc<dyn Cluster>>,
 }
 
 impl FitOptions {
@@ -196,13 +201,16 @@ impl Choices {
             "the number of clusters must be from 1 to {most} for these items, not {clusters}"
         );
         let batch = match count {
-            ..5000 => 64,
+            ..5000 => SMALL_BATCH,
             5000..30_000 => 128,
             _ => 256,
         };
+        // Glyphs gain from longer training, since their labels spread mostly through the clusters.
+        let earned = if features == Features::Strokes { count * 3 / 4 } else { count / 8 };
+        let least_steps = earned.clamp(LEAST_STEPS.0, LEAST_STEPS.1);
         let epochs_for = |steps: usize| steps.div_ceil(count.div_ceil(batch));
         let epochs = options.epochs.unwrap_or(
-            epochs_for(ENOUGH_STEPS).clamp(LEAST_EPOCHS, EPOCHS).max(epochs_for(LEAST_STEPS)),
+            epochs_for(ENOUGH_STEPS).clamp(LEAST_EPOCHS, EPOCHS).max(epochs_for(least_steps)),
         );
         let neighbours = match count {
             ..500 => 3,
@@ -241,7 +249,7 @@ impl Choices {
             epochs: self.epochs,
             plain_epochs: (self.epochs / 4).max(usize::from(self.epochs > 1)),
             batch: self.batch,
-            learning_rate: 4e-3,
+            learning_rate: if self.batch == SMALL_BATCH { 6e-3 } else { 4e-3 },
             ..Settings::default()
         }
     }

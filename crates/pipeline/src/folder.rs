@@ -169,7 +169,8 @@ impl ProjectFolder {
     }
 
     /// Adds the items of `paths` that are new, and fits all again. Old rows and names stay, and only
-    /// the new items are encoded. Of `options`, the encoder's new place and the embeddings count.
+    /// the new items are encoded. Of `options`, the encoder's new place, the embeddings and the
+    /// cluster count.
     pub fn add(
         &self,
         paths: &[impl AsRef<Path>],
@@ -232,7 +233,7 @@ impl ProjectFolder {
             journal: Some(&file),
             with_thumbnails: true,
         };
-        let encoded = encoding.run(items, joined, progress)?;
+        let encoded = encoding.run(items, joined, options.cluster.as_deref(), progress)?;
         if encoded.items.count() == first {
             return unchanged(&encoded.items);
         }

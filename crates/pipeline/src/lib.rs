@@ -27,7 +27,7 @@ mod succession;
 pub use answers::{Answers, Book, HISTORY, beside_labels};
 pub use choices::{Choices, Features, FitOptions};
 pub use corpus::{Corpus, Map, Picture, Preview};
-pub use encoder::{Encoded, SuppliedEmbeddings};
+pub use encoder::{Cluster, Encoded, SuppliedEmbeddings, encode_task};
 pub use export::{ExportOptions, Exported, Vectors, embed};
 pub use fewlabel_decoders::audit::{Estimate, estimate};
 pub use fewlabel_decoders::{Decoder, Guess, RoughAccuracy, ScorerKind, Suspicion};

@@ -3,13 +3,14 @@
 use std::path::Path;
 
 use anyhow::Result;
-use fewlabel_features::{NeighbourIndex, Neighbours, into_unit_rows};
+use fewlabel_features::{Neighbours, into_unit_rows};
 use fewlabel_items::{Values, transpose_glyphs};
 use fewlabel_messages::{Error, Progress, Setting, require};
 use ndarray::{Array2, s};
 
+use crate::Project;
+use crate::corpus::{Reference, closeness, measures};
 use crate::encoder::{Embedder, Pretrained, Raw, SuppliedEmbeddings};
-use crate::{Corpus, Project};
 
 /// Glyphs that are tried both ways round.
 const TURNED_SAMPLE: usize = 256;
@@ -32,15 +33,6 @@ pub(crate) struct Placed {
     closeness: Vec<f32>,
     /// A factor from 0 to 1 on each item's confidence.
     pub familiarity: Vec<f32>,
-}
-
-/// What new items are compared with. It is made once for a project.
-pub(crate) struct Reference {
-    index: NeighbourIndex,
-    /// Of each of the project's items.
-    closeness: Vec<f32>,
-    /// For both of [`measures`], its values in the project, ascending.
-    usual: [Vec<f32>; 2],
 }
 
 impl Project {
@@ -133,40 +125,4 @@ impl Project {
             familiarity,
         })
     }
-}
-
-impl Reference {
-    fn new(corpus: &Corpus, search_width: usize) -> Self {
-        let closeness = closeness(&corpus.pool.neighbours, &corpus.explained_norm);
-        let usual =
-            measures(&corpus.pool.neighbours, closeness.clone(), &closeness).map(|values| {
-                let rows = (0..values.len()).filter(|&row| !corpus.is_blank(row));
-                let mut values: Vec<f32> = rows.map(|row| values[row]).collect();
-                values.sort_unstable_by(f32::total_cmp);
-                values
-            });
-        let index = NeighbourIndex::new(corpus.pool.points.slice(s![.., ..search_width]));
-        Self { index, closeness, usual }
-    }
-}
-
-/// The mean cosine with the neighbours, counting what the principal components lose.
-fn closeness(neighbours: &Neighbours, explained_norm: &[f32]) -> Vec<f32> {
-    let cosines = neighbours.cosines.rows().into_iter();
-    cosines
-        .zip(explained_norm)
-        .map(|(cosines, share)| share * cosines.mean().unwrap_or(0.0).max(0.0))
-        .collect()
-}
-
-/// Items' `own` closeness, and how far that passes their neighbours'. An item must do well by both,
-/// since some regions are denser than others.
-fn measures(neighbours: &Neighbours, own: Vec<f32>, in_project: &[f32]) -> [Vec<f32>; 2] {
-    let around = neighbours
-        .rows
-        .rows()
-        .into_iter()
-        .map(|rows| rows.map(|&row| in_project[row as usize]).mean().unwrap_or(0.0));
-    let local = own.iter().zip(around).map(|(own, around)| own - around).collect();
-    [own, local]
 }

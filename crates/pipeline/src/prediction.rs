@@ -259,7 +259,7 @@ impl Predictor {
         }
         let vectors = supplied.map(|supplied| supplied.take(&items.names, progress)).transpose()?;
         let model = self.fitted.pretrained.get().and_then(Option::as_ref);
-        Ok(Encoding { model, ..Encoding::default() }.run(items, vectors, progress)?)
+        Ok(Encoding { model, ..Encoding::default() }.run(items, vectors, None, progress)?)
     }
 
     fn believe_new(&self, encoded: &Encoded) -> Result<(Placed, Beliefs)> {

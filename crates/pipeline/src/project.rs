@@ -35,7 +35,7 @@ pub(crate) struct Inheritance {
 
 impl Project {
     /// Rises whenever `fit`, `suggest` or `predict` give other results by default.
-    pub const RECIPE: u32 = 4;
+    pub const RECIPE: u32 = 5;
 
     /// Finds the clusters. It sees no label.
     pub fn fit(items: Items, options: &FitOptions, progress: &dyn Progress) -> Result<Self> {

@@ -11,9 +11,9 @@ const BARS: usize = 5;
 
 impl Study<'_> {
     pub(super) fn class_scores(&self) -> Vec<ClassScore> {
-        let (n_labels, dataset) = (self.job.headline_labels, self.split.dataset);
+        let (n_labels, dataset) = (self.headline_labels, self.split.dataset);
         let draws: Vec<Labels> =
-            (0..self.job.entry.draws).map(|seed| self.draw(seed, n_labels)).collect();
+            (0..self.entry.draws).map(|seed| self.draw(seed, n_labels)).collect();
         let [hard, soft] = [Decoder::Hard, Decoder::Soft].map(|decoder| {
             let by_class = |labels: &Labels| {
                 let predictions = self.decode(decoder, labels);
@@ -51,7 +51,7 @@ impl Study<'_> {
     /// Of the first draw's items that hard decoding names wrongly and soft decoding rightly, the
     /// one whose class has most of its posterior. There may be none.
     pub(super) fn example(&self) -> Vec<Vote> {
-        let labels = self.draw(0, self.job.headline_labels);
+        let labels = self.draw(0, self.headline_labels);
         let [hard, soft] =
             [Decoder::Hard, Decoder::Soft].map(|decoder| decoder.fit(self.posterior, &labels));
         let (FittedDecoder::Hard(names), FittedDecoder::Soft { classes, profiles }) =

@@ -27,7 +27,7 @@ impl Study<'_> {
     ) -> Result<Vec<Picture>> {
         let (dataset, glyphs) = (self.split.dataset, self.split.dataset.glyphs()?);
         let pixel_decoder =
-            self.job.entry.features.is_fitted().then(|| self.train_pixel_decoder(glyphs));
+            self.entry.features.is_fitted().then(|| self.train_pixel_decoder(glyphs));
         let decode = |latents: ArrayView2<f32>| -> Images {
             let ink = match &pixel_decoder {
                 Some(decoder) => {
@@ -98,7 +98,7 @@ impl Study<'_> {
     fn sample_prior(&self, cluster: usize, count: usize) -> Array2<f32> {
         let (mean, logvar) = self.model.prior();
         // The pixel decoder knows only latent means, which spread less than the prior does.
-        let deviations = match self.job.entry.features {
+        let deviations = match self.entry.features {
             kind if kind.is_fitted() => {
                 self.latents.select(Axis(0), &self.members[cluster]).std_axis(Axis(0), 0.0)
             }

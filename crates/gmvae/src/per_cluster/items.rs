@@ -5,8 +5,7 @@ use fewlabel_nn::vector::{add_scaled, dot, gather, row, row_mut, rows, rows_mut,
 use fewlabel_nn::{SHARD_ROWS, Tape, aligned_matrix, vectorised};
 use ndarray::{Array2, ArrayView2, s};
 
-use super::Step;
-use super::pairs::{Pair, PairShard};
+use super::{Pair, Step};
 use crate::Objective;
 use crate::architecture::Architecture;
 
@@ -102,19 +101,15 @@ impl ItemShard {
         }
     }
 
-    /// Takes the costs and the derivatives of this shard's items from a finished block.
-    pub fn collect(&mut self, shards: &[PairShard]) {
-        let mut d_hidden = self.encoder.output_and_delta().1;
-        for shard in shards {
-            for (index, pair) in shard.pairs.iter().enumerate() {
-                let item = pair.item.wrapping_sub(self.first);
-                if item < self.count {
-                    self.costs[[item, pair.place]] = shard.costs[index];
-                    vectorised! {
-                        add_scaled(row_mut(d_hidden.view_mut(), item), 1.0, row(shard.d_hidden.view(), index));
-                        add_scaled(row_mut(self.d_common.view_mut(), item), 1.0, row(shard.d_head.view(), index));
-                    }
-                }
+    /// Takes a pair's cost and its derivatives by the encoder's output and by the heads', if its
+    /// item is in this shard.
+    pub fn collect(&mut self, pair: &Pair, cost: f32, [d_hidden, d_head]: [&[f32]; 2]) {
+        let item = pair.item.wrapping_sub(self.first);
+        if item < self.count {
+            self.costs[[item, pair.place]] = cost;
+            vectorised! {
+                add_scaled(row_mut(self.encoder.output_and_delta().1, item), 1.0, d_hidden);
+                add_scaled(row_mut(self.d_common.view_mut(), item), 1.0, d_head);
             }
         }
     }

@@ -6,8 +6,8 @@ use fewlabel_nn::vector::{add_scaled, exp, row, row_mut, rows, rows_mut, sum};
 use fewlabel_nn::{SHARD_ROWS, Tape, aligned_matrix, vectorised};
 use ndarray::{Array2, ArrayView2, s};
 
-use super::Step;
 use super::items::ItemShard;
+use super::{Pair, Step};
 use crate::architecture::Architecture;
 use crate::{Objective, Terms};
 
@@ -16,16 +16,6 @@ pub(super) const PAIR_ROWS: usize = 128;
 const SAMPLED_LOGVAR: (f32, f32) = (-12.0, 6.0);
 /// A smaller weight changes no gradient, and would lead to subnormal numbers, which are slow.
 const LEAST_WEIGHT: f32 = 1e-16;
-
-#[derive(Clone, Copy)]
-pub(super) struct Pair {
-    pub item: usize,
-    pub cluster: usize,
-    /// Which of the item's pairs this is.
-    pub place: usize,
-    /// Its share of the batch's loss.
-    pub weight: f32,
-}
 
 impl Pair {
     fn gradient_weight(&self) -> f32 {
@@ -194,6 +184,14 @@ impl PairShard {
                 self.d_head.slice(run),
                 self.d_hidden.slice_mut(run),
             );
+        }
+    }
+
+    /// Gives `items` the costs and the derivatives of their pairs.
+    pub fn hand_back(&self, items: &mut ItemShard) {
+        for (index, pair) in self.pairs.iter().enumerate() {
+            let derivatives = [&self.d_hidden, &self.d_head].map(|all| row(all.view(), index));
+            items.collect(pair, self.costs[index], derivatives);
         }
     }
 

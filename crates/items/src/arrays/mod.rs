@@ -19,7 +19,7 @@ pub(crate) use stack::PhotoArray;
 pub(crate) use stored::StoredArray;
 
 use crate::images::are_photos;
-use crate::reader::{Extent, Source};
+use crate::source::{Extent, Source};
 use crate::{Fingerprint, Form, Items, Photo, ReadOptions, SIDE, Values};
 
 /// Numbers that a thread takes from the file at once.

@@ -13,7 +13,7 @@ use ndarray::{ArrayD, IxDyn, ShapeBuilder};
 use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, TypeStr};
 
 use super::idx;
-use crate::reader::{Extent, MAX_VALUES};
+use crate::source::{Extent, MAX_VALUES};
 
 /// From little-endian bytes.
 type Decode = fn(&[u8]) -> Vec<f32>;

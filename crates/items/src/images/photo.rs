@@ -1,6 +1,7 @@
 //! A photograph stays in its file until an encoder asks for its pixels.
 
-use std::path::{Path, PathBuf};
+use std::ffi::OsString;
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -8,8 +9,9 @@ use fast_image_resize::images::{Image, ImageRef};
 use fast_image_resize::{FilterType, PixelType, ResizeAlg, ResizeOptions, Resizer};
 use image::codecs::jpeg::JpegEncoder;
 use image::{DynamicImage, ExtendedColorType, RgbaImage};
+use serde::{Deserialize, Serialize};
 
-use super::ImageFile;
+use super::{ImageFile, as_png};
 use crate::Fingerprint;
 use crate::arrays::PhotoArray;
 
@@ -17,22 +19,23 @@ use crate::arrays::PhotoArray;
 const THUMBNAIL_SIDE: u32 = 256;
 const THUMBNAIL_QUALITY: u8 = 80;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Photo {
     place: Place,
     fingerprint: Fingerprint,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 enum Place {
     File {
-        path: PathBuf,
+        /// Unlike a path, it can be serialised whatever its bytes are.
+        path: OsString,
         page: usize,
     },
-    Array {
-        array: Arc<PhotoArray>,
-        row: usize,
-    },
+    /// A PNG of an array's item.
+    Copy(OsString),
+    #[serde(skip)]
+    Array { array: Arc<PhotoArray>, row: usize },
     /// Only its vector and its thumbnail are left.
     Encoded,
 }
@@ -52,7 +55,7 @@ impl PartialEq for Photo {
 
 impl Photo {
     pub(crate) fn in_file(path: &Path, page: usize, fingerprint: Fingerprint) -> Self {
-        Self { place: Place::File { path: path.to_owned(), page }, fingerprint }
+        Self { place: Place::File { path: path.into(), page }, fingerprint }
     }
 
     pub(crate) fn in_array(array: Arc<PhotoArray>, row: usize, fingerprint: Fingerprint) -> Self {
@@ -68,17 +71,36 @@ impl Photo {
         self.fingerprint
     }
 
+    /// One that can be serialised for another process. An array's item is written to `spare` for that.
+    pub fn for_others(&self, spare: &Path) -> Result<Self> {
+        let place = match &self.place {
+            Place::File { path, page } => {
+                Place::File { path: std::path::absolute(path)?.into(), page: *page }
+            }
+            _ => match self.pixels(0) {
+                Ok(pixels) => {
+                    std::fs::write(spare, as_png(&pixels.into())?)
+                        .with_context(|| format!("cannot write {}", spare.display()))?;
+                    Place::Copy(spare.into())
+                }
+                Err(_) => Place::Encoded,
+            },
+        };
+        Ok(Self { place, fingerprint: self.fingerprint })
+    }
+
     /// Upright and opaque. A large JPEG comes smaller, but with at least `least_side`.
     pub fn pixels(&self, least_side: u32) -> Result<RgbaImage> {
         fewlabel_files::without_panic(|| match &self.place {
             Place::File { path, page } => {
-                let file = ImageFile::read(path)?;
+                let file = ImageFile::read(path.as_ref())?;
                 ensure!(
                     file.fingerprint(*page)? == self.fingerprint,
                     "it changed while it was being read"
                 );
                 Ok(opaque(file.decode(*page, Some(least_side))?))
             }
+            Place::Copy(path) => Ok(ImageFile::read(path.as_ref())?.decode(0, None)?.into_rgba8()),
             Place::Array { array, row } => Ok(opaque(array.image(*row)?.into())),
             Place::Encoded => anyhow::bail!("its pixels are not in the project"),
         })

@@ -11,9 +11,9 @@ use ndarray::Array2;
 use rayon::prelude::*;
 
 use super::folder::Listing;
-use super::lines::{MAX_TEXT_BYTES, as_utf8};
-use super::{Extent, Source, decoded};
 use crate::images::{ImageFile, Scan, as_png, is_common_image, unread_format};
+use crate::source::{Extent, Source};
+use crate::text::{MAX_TEXT_BYTES, as_utf8, decoded};
 use crate::{
     Fingerprint, Form, Input, Items, Names, Photo, ReadOptions, Reading, SIDE, Values, composed,
 };

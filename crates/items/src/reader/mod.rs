@@ -2,7 +2,6 @@
 
 mod files;
 mod folder;
-mod limits;
 mod lines;
 mod options;
 
@@ -13,19 +12,12 @@ use fewlabel_files::{ending, reading};
 use fewlabel_messages::{Error, Progress, Setting, Silent, require};
 
 pub use files::ItemFile;
-pub use limits::MAX_ITEMS;
-pub(crate) use limits::{Extent, MAX_VALUES};
-pub(crate) use lines::{as_utf8, decoded, lines};
 pub use options::{ColumnOptions, Form, Format, ReadOptions, Reading};
 
 use crate::arrays::{ArraySource, StoredArray};
+use crate::source::{Extent, Source};
 use crate::tables::{Content, TableSource};
 use crate::{Input, Items, Original, Values, images};
-
-pub(crate) trait Source: Send {
-    /// The first call gives items or fails. What was left out is noted once.
-    fn next_batch(&mut self, progress: &dyn Progress) -> Result<Option<Items>>;
-}
 
 /// The items of a file or a folder, in order. Names by row number start from 0 in each batch, and a
 /// last batch may hold only notes.

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use csv::StringRecord;
 
 use super::{Cell, Content};
-use crate::reader::{as_utf8, decoded};
+use crate::text::{as_utf8, decoded};
 use crate::writing::needs_guard;
 
 /// A comma comes last: with decimal commas it seems to separate where it does not.

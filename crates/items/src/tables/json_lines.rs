@@ -7,10 +7,10 @@ use indexmap::{IndexMap, IndexSet};
 use rayon::prelude::*;
 use serde_json::value::RawValue;
 
-use super::text_rows::{PIECE_ROWS, Piece, Stream};
-use super::{Cell, Content, Row};
+use super::{Cell, Content, PIECE_ROWS, Row};
 use crate::ReadOptions;
-use crate::reader::{Extent, decoded, lines};
+use crate::source::Extent;
+use crate::text::{decoded, lines};
 
 /// The column of a line that is a string alone.
 const BARE_KEY: &str = "text";
@@ -27,7 +27,7 @@ pub(super) fn open(
     content: &Content,
     options: &ReadOptions,
     extent: Extent,
-) -> Result<(Vec<String>, Stream)> {
+) -> Result<(Vec<String>, impl Iterator<Item = Result<JsonPiece>> + Send + Sync + use<>)> {
     let all = lines(decoded(content.open()?, options.encoding.as_deref())?);
     let mut filled = all.filter(|line| !line.as_ref().is_ok_and(|line| line.1.trim().is_empty()));
     let mut rest = std::iter::from_fn(move || {
@@ -50,10 +50,8 @@ pub(super) fn open(
         keys.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten(),
     ));
     let names = keys.iter().cloned().collect();
-    let piece = move |lines: Result<Lines>| {
-        Ok(Piece::Json(JsonPiece { lines: lines?, keys: keys.clone() }))
-    };
-    Ok((names, Box::new(first.into_iter().map(Ok).chain(rest).map(piece))))
+    let piece = move |lines: Result<Lines>| Ok(JsonPiece { lines: lines?, keys: keys.clone() });
+    Ok((names, first.into_iter().map(Ok).chain(rest).map(piece)))
 }
 
 fn object(line: usize, text: &str) -> Result<IndexMap<String, &RawValue>> {

@@ -35,8 +35,11 @@ pub(crate) use text_rows::has_columns;
 pub(crate) use workbook::{Workbook, is_workbook};
 
 use crate::labels::tidy_labels;
-use crate::reader::{Extent, Source};
+use crate::source::{Extent, Source};
 use crate::{Form, Format, Items, Names, ReadOptions, Reading, Shades, Table, Values};
+
+/// Of a piece that one thread parses.
+const PIECE_ROWS: usize = 1024;
 
 /// In a label column, each of these may be a class or may mean "unknown".
 const DOUBTFUL_LABELS: [&str; 8] = ["-1", "?", "na", "n/a", "nan", "null", "#n/a", "-"];

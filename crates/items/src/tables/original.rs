@@ -15,7 +15,7 @@ use super::parquet::ParquetTable;
 use super::plan::Kind;
 use super::text_rows::RowTable;
 use super::{Cell, Notation, TableFile};
-use crate::reader::Extent;
+use crate::source::Extent;
 use crate::{Format, Input};
 
 /// Each file of the table, with its path in the table's folder if it has parts.

@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use super::frames::{as_singles, as_texts, flat_columns, kind_of, leaves};
 use super::plan::{Column, Feature, Kind, Parsed, Plan, Role, category, join_text};
 use super::{Content, Notation, NumberReader, TableFile};
-use crate::reader::Extent;
+use crate::source::Extent;
 use crate::{ReadOptions, are_finite};
 
 /// The runs of rows by which a column is judged, and their length.

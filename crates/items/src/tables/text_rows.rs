@@ -10,23 +10,22 @@ use super::delimited::{Delimited, Pieces, Row, SNIFFED_ROWS};
 use super::header::find_columns;
 use super::json_lines::{self, JsonPiece};
 use super::plan::{Column, Kind, Parsed, Plan, Role, category, join_text};
-use super::{Cell, Content, Notation, NumberReader, TableFile, Workbook};
-use crate::reader::Extent;
+use super::{Cell, Content, Notation, NumberReader, PIECE_ROWS, TableFile, Workbook};
+use crate::source::Extent;
 use crate::{Format, ReadOptions};
 
 const TOTALS: [&str; 4] = ["total", "totals", "grand total", "sum"];
 /// The cells by which the columns are judged, and the pieces that they come from.
 const SAMPLE: (usize, usize) = (40_000, 8);
-pub(super) const PIECE_ROWS: usize = 1024;
 
 /// Whole rows, which can be parsed beside other pieces.
-pub(super) enum Piece {
+enum Piece {
     Text(Delimited),
     Json(JsonPiece),
     Cells { rows: Vec<Row>, is_last: bool },
 }
 
-pub(super) type Stream = Box<dyn Iterator<Item = Result<Piece>> + Send + Sync>;
+type Stream = Box<dyn Iterator<Item = Result<Piece>> + Send + Sync>;
 
 pub(super) struct RowTable {
     layout: Layout,
@@ -175,9 +174,17 @@ impl RowTable {
             Format::JsonLines => {
                 let (names, pieces) = json_lines::open(content, options, extent)?;
                 keys = Some(names);
-                pieces
+                Box::new(pieces.map(|piece| piece.map(Piece::Json)))
             }
-            Format::Workbook => Workbook::open(content)?.only_sheet(options.sheet.as_deref())?,
+            Format::Workbook => {
+                let mut rows =
+                    Workbook::open(content)?.only_sheet(options.sheet.as_deref())?.into_iter();
+                Box::new(std::iter::from_fn(move || {
+                    let piece = Vec::from_iter(rows.by_ref().take(PIECE_ROWS));
+                    (!piece.is_empty())
+                        .then(|| Ok(Piece::Cells { rows: piece, is_last: rows.len() == 0 }))
+                }))
+            }
             _ => {
                 let mut pieces = Pieces::open(content, options.encoding.as_deref(), agreeing_rows)?;
                 separator = Some(pieces.separator);

@@ -3,17 +3,17 @@
 use std::io::Cursor;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use calamine::{Data, Reader, SheetType, SheetVisible, Sheets};
 use chrono::NaiveTime;
 use fewlabel_messages::{Setting, listed};
 
 use super::original::Shared;
-use super::text_rows::{PIECE_ROWS, Piece, Stream};
 use super::{Cell, Content, Row, iso_cell};
 
 /// Up to here, a 64-bit number holds every whole one.
 const EXACT: f64 = 9e15;
+const MAX_UNPACKED_BYTES: u128 = 4_000_000_000;
 /// The parts of an xlsx file with things that a rewritten one would lack.
 const EXTRAS: [&str; 5] =
     ["xl/comments", "xl/drawings", "xl/pivot", "xl/vbaProject", "xl/worksheets/sheet2"];
@@ -30,6 +30,12 @@ pub(crate) struct Workbook {
 impl Workbook {
     pub fn open(content: &Content) -> Result<Self> {
         let bytes = content.bytes()?;
+        let unpacked = zip::ZipArchive::new(Cursor::new(bytes.clone())).ok();
+        ensure!(
+            unpacked.and_then(|archive| archive.decompressed_size()).unwrap_or(0)
+                <= MAX_UNPACKED_BYTES,
+            "unpacked, it is over the limit of {MAX_UNPACKED_BYTES} bytes"
+        );
         let sheets = calamine::open_workbook_auto_from_rs(Cursor::new(bytes.clone()));
         Ok(Self {
             sheets: sheets.ok().context("it is cut short, locked by a password, or no workbook")?,
@@ -65,7 +71,7 @@ impl Workbook {
         Ok(sheets)
     }
 
-    pub(super) fn only_sheet(mut self, wanted: Option<&str>) -> Result<Stream> {
+    pub(super) fn only_sheet(mut self, wanted: Option<&str>) -> Result<Vec<Row>> {
         let mut sheets = self.sheets(wanted)?;
         if sheets.len() > 1 {
             bail!(Setting::Sheet.error(format!(
@@ -73,11 +79,7 @@ impl Workbook {
                 listed(sheets.iter().map(|sheet| &sheet.0))
             )));
         }
-        let mut rows = sheets.pop().context("it has no items")?.1.into_iter();
-        Ok(Box::new(std::iter::from_fn(move || {
-            let piece = Vec::from_iter(rows.by_ref().take(PIECE_ROWS));
-            (!piece.is_empty()).then(|| Ok(Piece::Cells { rows: piece, is_last: rows.len() == 0 }))
-        })))
+        Ok(sheets.pop().context("it has no items")?.1)
     }
 
     /// Whether the values of the sheet `name` are all that it holds, apart from their looks.

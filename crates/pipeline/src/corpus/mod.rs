@@ -4,12 +4,14 @@ mod deferred;
 mod files;
 mod map;
 mod previews;
+mod reference;
 
 use std::ops::Range;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
 use fewlabel_decoders::{Chooser, Pool};
+use fewlabel_files::Piece;
 use fewlabel_items::{Fingerprint, Input, Items, Original, Reading, Register, Sheet, Values};
 use fewlabel_nn::{cached, vector, vectorised};
 use ndarray::Array2;
@@ -20,6 +22,7 @@ pub(crate) use deferred::Deferred;
 pub(crate) use files::InputFiles;
 pub use map::Map;
 pub use previews::{Picture, Preview};
+pub(crate) use reference::{Reference, closeness, measures};
 
 pub struct Corpus {
     pub register: Register,
@@ -53,7 +56,7 @@ pub(crate) struct Contents {
     /// `None` for vectors that the inputs' own tables have, and for an older project's wide ones.
     pub values: Deferred<Option<Values>>,
     pub embeddings: Deferred<Option<Array2<f32>>>,
-    pub thumbnails: Deferred<Vec<Vec<u8>>>,
+    pub thumbnails: Deferred<Vec<Piece>>,
     /// For each input.
     pub originals: Deferred<Vec<Option<Original>>>,
 }
@@ -63,7 +66,7 @@ pub(crate) struct Contents {
 pub(crate) struct Derived {
     chooser: OnceLock<Chooser>,
     sheets: OnceLock<Vec<Option<Sheet>>>,
-    pub reference: OnceLock<crate::new_items::Reference>,
+    pub reference: OnceLock<Reference>,
 }
 
 impl Corpus {

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use anyhow::Context;
 use fewlabel_items::{Cell, EMBEDDING_WIDTH, Form, Role, Sheet, Values};
 use fewlabel_messages::Result;
 
@@ -18,12 +19,12 @@ pub struct Preview {
     pub cells: Vec<(String, Cell)>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Picture<'a> {
     /// 28 x 28 pixels of light ink on black.
     Glyph(&'a [u8]),
     /// A JPEG.
-    Thumbnail(&'a [u8]),
+    Thumbnail(Vec<u8>),
 }
 
 impl Picture<'_> {
@@ -33,7 +34,7 @@ impl Picture<'_> {
             Self::Glyph(glyph) => {
                 ("png", fewlabel_items::as_png(&fewlabel_items::glyph_image(glyph))?)
             }
-            Self::Thumbnail(jpeg) => ("jpeg", jpeg.to_vec()),
+            Self::Thumbnail(jpeg) => ("jpeg", jpeg),
         })
     }
 }
@@ -62,7 +63,9 @@ impl Corpus {
                 .get()?
                 .get(row)
                 .filter(|jpeg| !jpeg.is_empty())
-                .map(|jpeg| Picture::Thumbnail(jpeg)),
+                .map(|jpeg| jpeg.read().map(Picture::Thumbnail))
+                .transpose()
+                .context("cannot read a thumbnail")?,
             Form::Glyphs => match self.contents.values.get()? {
                 Some(Values::Images(pixels)) => {
                     Some(Picture::Glyph(fewlabel_nn::vector::row(pixels.view(), row)))

@@ -1,7 +1,9 @@
 //! From raw items to vectors. A pretrained model is slow, so it runs once for each item and its
 //! embeddings are kept. An [`Encode`] is quick, and runs a block at a time whenever it is needed.
 
+mod cluster;
 mod embedding;
+mod encoding;
 mod glyphs;
 mod journal;
 mod pretrained;
@@ -14,8 +16,10 @@ use fewlabel_items::{Form, Values};
 use ndarray::{Array2, ArrayView2};
 use serde::{Deserialize, Serialize};
 
+pub use cluster::{Cluster, encode_task};
+pub(crate) use embedding::Embedder;
 pub use embedding::Encoded;
-pub(crate) use embedding::{Embedder, Encoding, Known};
+pub(crate) use encoding::{Encoding, Known};
 pub(crate) use glyphs::{Pixels, Strokes};
 pub(crate) use journal::remove_journals;
 pub(crate) use pretrained::Pretrained;

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use fewlabel_files::{Tensor, TensorFile};
+use fewlabel_files::{Piece, Tensor, TensorFile};
 use fewlabel_items::{Fingerprint, Form, Original, Photo, Table, Values};
 use ndarray::Array2;
 
@@ -14,35 +14,23 @@ use crate::corpus::{Contents, Deferred};
 /// A part up to this size is read at once, so that damage shows before any work.
 const EAGER_BYTES: usize = 1 << 24;
 
-/// Pieces of bytes, end to end.
-struct Joined {
-    bytes: Vec<u8>,
-    ends: Vec<u64>,
+const TEXTS: [&str; 2] = ["values.texts", "values.texts.ends"];
+const THUMBNAILS: [&str; 2] = ["thumbnails", "thumbnails.ends"];
+
+/// Where pieces of these `lengths` end, if they lie end to end.
+fn ends(lengths: impl Iterator<Item = usize>) -> Vec<u64> {
+    let add = |end: &mut u64, length| {
+        *end += length as u64;
+        Some(*end)
+    };
+    lengths.scan(0, add).collect()
 }
 
-impl Joined {
-    fn new(pieces: &[impl AsRef<[u8]>]) -> Self {
-        let mut bytes = Vec::with_capacity(pieces.iter().map(|piece| piece.as_ref().len()).sum());
-        let end = |piece: &_| {
-            bytes.extend_from_slice(AsRef::<[u8]>::as_ref(piece));
-            bytes.len() as u64
-        };
-        Self { ends: pieces.iter().map(end).collect(), bytes }
-    }
-
-    fn tensors(&self, name: &str) -> [Tensor<'_>; 2] {
-        [Tensor::one_row(name, &self.bytes), Tensor::one_row(&format!("{name}.ends"), &self.ends)]
-    }
-
-    fn read(file: &TensorFile, name: &str) -> Result<Vec<Vec<u8>>> {
-        let (bytes, ends) = (file.flat::<u8>(name)?, file.flat::<u64>(&format!("{name}.ends"))?);
-        let spans = [0].iter().chain(&ends).zip(&ends);
-        spans
-            .map(|(&start, &end)| {
-                Ok(bytes.get(start as usize..end as usize).context(super::DAMAGED)?.to_vec())
-            })
-            .collect()
-    }
+fn read_texts(file: &TensorFile) -> Result<Vec<String>> {
+    let (all, ends) = (String::from_utf8(file.flat(TEXTS[0])?)?, file.flat::<u64>(TEXTS[1])?);
+    let text =
+        |(&start, &end): (&u64, &u64)| all.get(start as usize..end as usize).map(String::from);
+    [0].iter().chain(&ends).zip(&ends).map(text).collect::<Option<_>>().context(super::DAMAGED)
 }
 
 /// Contents that are ready to be written.
@@ -50,19 +38,21 @@ pub(super) struct Packed<'a> {
     values: &'a Option<Values>,
     embeddings: &'a Option<Array2<f32>>,
     originals: &'a [Option<Original>],
-    texts: Joined,
-    thumbnails: Joined,
+    /// Each with its ends.
+    texts: (String, Vec<u64>),
+    thumbnails: (&'a [Piece], Vec<u64>),
 }
 
 impl<'a> Packed<'a> {
     pub fn new(contents: &'a Contents) -> Result<Self> {
-        let values = contents.values.get()?;
+        let (values, thumbnails) = (contents.values.get()?, contents.thumbnails.get()?);
+        let texts = values.as_ref().map_or(&[][..], Values::texts);
         Ok(Self {
             values,
             embeddings: contents.embeddings.get()?,
             originals: contents.originals.get()?,
-            texts: Joined::new(values.as_ref().map_or(&[], Values::texts)),
-            thumbnails: Joined::new(contents.thumbnails.get()?),
+            texts: (texts.concat(), ends(texts.iter().map(String::len))),
+            thumbnails: (thumbnails, ends(thumbnails.iter().map(Piece::len))),
         })
     }
 
@@ -74,12 +64,12 @@ impl<'a> Packed<'a> {
     }
 
     pub fn tensors(&self) -> Vec<Tensor<'_>> {
-        let mut tensors = Vec::from_iter(
-            self.texts
-                .tensors("values.texts")
-                .into_iter()
-                .chain(self.thumbnails.tensors("thumbnails")),
-        );
+        let mut tensors = vec![
+            Tensor::one_row(TEXTS[0], self.texts.0.as_bytes()),
+            Tensor::one_row(TEXTS[1], &self.texts.1),
+            Tensor::of_pieces(THUMBNAILS[0], self.thumbnails.0),
+            Tensor::one_row(THUMBNAILS[1], &self.thumbnails.1),
+        ];
         match self.values {
             Some(Values::Images(pixels)) => tensors.push(Tensor::new("values", pixels.view())),
             Some(Values::Vectors(numbers)) => tensors.push(Tensor::new("values", numbers.view())),
@@ -115,22 +105,16 @@ pub(super) fn read(
         fingerprints.iter().copied().filter(|_| form == Form::Photos).map(Photo::encoded),
     );
     let values = move |file: &TensorFile| {
-        let texts = || -> Result<_> {
-            Joined::read(file, "values.texts")?
-                .into_iter()
-                .map(|bytes| Ok(String::from_utf8(bytes)?))
-                .collect()
-        };
         Ok(Some(match form {
             Form::Vectors if !file.has("values") => return Ok(None),
             Form::Vectors => Values::Vectors(file.matrix("values")?),
             Form::Glyphs => Values::Images(file.matrix("values")?),
             Form::Photos => Values::Photos(photos.clone()),
-            Form::Texts => Values::Texts(texts()?),
+            Form::Texts => Values::Texts(read_texts(file)?),
             Form::Table => Values::Table(Table {
                 numbers: file.matrix("values")?,
                 categories: file.matrix("values.categories")?,
-                texts: texts()?,
+                texts: read_texts(file)?,
             }),
         }))
     };
@@ -150,7 +134,9 @@ pub(super) fn read(
         embeddings: deferred(file, path, "embeddings", |file| {
             file.has("embeddings").then(|| file.matrix("embeddings")).transpose()
         })?,
-        thumbnails: deferred(file, path, "thumbnails", |file| Joined::read(file, "thumbnails"))?,
+        thumbnails: deferred(file, path, THUMBNAILS[0], |file| {
+            file.pieces(THUMBNAILS[0], &file.flat(THUMBNAILS[1])?)
+        })?,
         originals: deferred(file, path, "original", originals)?,
     })
 }

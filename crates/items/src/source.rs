@@ -1,6 +1,9 @@
-//! How much of an input is in memory at once, and how large it may be.
+//! An input as batches of items: how much of it is in memory at once, and how large it may be.
 
 use anyhow::{Result, ensure};
+use fewlabel_messages::Progress;
+
+use crate::Items;
 
 pub const MAX_ITEMS: usize = 5_000_000;
 const MAX_WIDTH: usize = 16_384;
@@ -28,4 +31,9 @@ impl Extent {
         ensure!(count * width <= MAX_VALUES, "it has more than the limit of {MAX_VALUES} numbers");
         Ok(())
     }
+}
+
+pub(crate) trait Source: Send {
+    /// The first call gives items or fails. What was left out is noted once.
+    fn next_batch(&mut self, progress: &dyn Progress) -> Result<Option<Items>>;
 }
