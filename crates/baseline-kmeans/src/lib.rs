@@ -12,7 +12,8 @@ use fewlabel_nn::vectorised;
 use linfa::prelude::{DatasetBase, Fit};
 use linfa_clustering::{KMeans, KMeansInit};
 use linfa_nn::distance::Distance;
-use ndarray::{Array2, ArrayView, Dimension};
+use ndarray::{Array2, ArrayView2};
+use ndarray_linfa::{ArrayView, Dimension};
 use serde::Deserialize;
 
 pub const METHOD: Method = Method::new::<Settings>("kmeans", include_str!("lib.rs"));
@@ -60,6 +61,11 @@ impl Distance<f32> for Euclidean {
     }
 }
 
+fn for_linfa(matrix: &Array2<f32>) -> Result<ndarray_linfa::ArrayView2<'_, f32>> {
+    let numbers = matrix.as_slice().expect("a contiguous matrix");
+    Ok(ndarray_linfa::ArrayView2::from_shape(matrix.dim(), numbers)?)
+}
+
 struct Clusters {
     pca: Pca,
     centres: Centres,
@@ -85,14 +91,15 @@ impl Baseline for Settings {
         let mut start = seed_centres(scores.view(), self.clusters, &mut stream(&[seed]));
         refine(&mut start, scores.view(), self.iterations.saturating_sub(LAST_ROUNDS) as usize);
         let model = KMeans::params_with(self.clusters, stream(&[seed]), Euclidean)
-            .init_method(KMeansInit::Precomputed(start))
+            .init_method(KMeansInit::Precomputed(for_linfa(&start)?.to_owned()))
             .n_runs(1)
             .max_n_iterations(self.iterations.min(LAST_ROUNDS))
-            .fit(&DatasetBase::from(scores.view()))?;
+            .fit(&DatasetBase::from(for_linfa(&scores)?))?;
+        let centres = Vec::from_iter(model.centroids().iter().copied());
         let variance = (model.inertia() / scores.ncols() as f32).max(1e-6);
         let mut clusters = Clusters {
             pca,
-            centres: Centres::new(model.centroids().view()),
+            centres: Centres::new(ArrayView2::from_shape(start.dim(), &centres)?),
             precision: (temperature * variance).recip(),
             decoder: if self.temperature.is_some() { Decoder::Soft } else { Decoder::Hard },
             pool: Array2::zeros((0, 0)),

@@ -8,7 +8,7 @@ use fewlabel_baseline::{Fitted, Items, Method, Prediction, Result, Supervised};
 use fewlabel_nn::vector::argmax_rows;
 use linfa::prelude::{Dataset, Fit};
 use linfa_logistic::MultiLogisticRegression;
-use ndarray::{Array1, Array2, Axis, concatenate, s};
+use ndarray::{Array2, Axis, concatenate, s};
 use serde::Deserialize;
 
 use crate::regression::{Problem, Regression};
@@ -39,6 +39,10 @@ impl Default for Logistic {
     }
 }
 
+fn for_linfa(matrix: &Array2<f64>) -> Result<ndarray_linfa::Array2<f64>> {
+    Ok(ndarray_linfa::Array2::from_shape_vec(matrix.dim(), matrix.iter().copied().collect())?)
+}
+
 impl Supervised for Logistic {
     fn fit(
         &self,
@@ -67,13 +71,15 @@ impl Supervised for Logistic {
         let shrink = FIRST_STEP / (length * (count as f64).sqrt());
         let records =
             concatenate![Axis(1), centred, Array2::from_elem((count, 1), length)] * shrink;
-        let data = Dataset::new(records, Array1::from(classes.to_vec()));
+        let data =
+            Dataset::new(for_linfa(&records)?, ndarray_linfa::Array1::from(classes.to_vec()));
+        drop(records);
         let (penalty, tolerance) =
             (shrink * shrink / self.c, shrink * self.tolerance * count as f64);
         let start =
             concatenate![Axis(0), start.weights, (start.bias / length as f32).insert_axis(Axis(0))];
         let model = MultiLogisticRegression::default()
-            .initial_params(start.mapv(|weight| f64::from(weight) / shrink))
+            .initial_params(for_linfa(&start.mapv(|weight| f64::from(weight) / shrink))?)
             .with_intercept(false)
             .alpha(penalty)
             .max_iterations(self.iterations)
@@ -84,9 +90,10 @@ impl Supervised for Logistic {
         let mut residuals = model.predict_probabilities(&data.records);
         classes.iter().enumerate().for_each(|(item, &class)| residuals[[item, class]] -= 1.0);
         let gradient = data.records.t().dot(&residuals) + model.params() * penalty;
-        let weights = &model.params().slice(s![..width, ..]) * shrink / &scale.insert_axis(Axis(1));
+        let found = Array2::from_shape_vec(start.dim(), model.params().iter().copied().collect())?;
+        let weights = &found.slice(s![..width, ..]) * shrink / &scale.insert_axis(Axis(1));
         Ok(Box::new(Regression {
-            bias: (&model.params().row(width) * (shrink * length) - mean.dot(&weights))
+            bias: (&found.row(width) * (shrink * length) - mean.dot(&weights))
                 .mapv(|bias| bias as f32),
             weights: weights.mapv(|weight| weight as f32),
             converged: gradient.pow2().sum().sqrt() <= tolerance,

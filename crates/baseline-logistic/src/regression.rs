@@ -16,6 +16,9 @@ const REMEMBERED_STEPS: usize = 10;
 /// curvature near the others'.
 const INTERCEPT: f32 = 0.2;
 
+/// The weights and then the bias, by rows, in the arrays that linfa has argmin built for.
+type Point = ndarray_linfa::Array1<f64>;
+
 pub struct Regression {
     /// (width, classes)
     pub weights: Array2<f32>,
@@ -40,7 +43,7 @@ struct Scaled<'a> {
     length: f32,
     total_cost: f32,
     /// argmin asks for the loss and the gradient at a point one after the other.
-    last: RefCell<(Array1<f64>, f64, Array1<f64>)>,
+    last: RefCell<(Point, f64, Point)>,
 }
 
 impl Problem<'_> {
@@ -55,7 +58,7 @@ impl Problem<'_> {
             total_cost: self.costs.iter().sum(),
             last: RefCell::default(),
         };
-        let (start, goal) = (Array1::zeros((width + 1) * self.class_count), tolerance / length);
+        let (start, goal) = (Point::zeros((width + 1) * self.class_count), tolerance / length);
         let solver =
             LBFGS::new(MoreThuenteLineSearch::new(), REMEMBERED_STEPS).with_tolerance_grad(goal)?;
         let executor = Executor::new(scaled, solver);
@@ -67,9 +70,9 @@ impl Problem<'_> {
 }
 
 impl Scaled<'_> {
-    fn regression(&self, point: &Array1<f64>) -> Regression {
+    fn regression(&self, point: &Point) -> Regression {
         let shape = (self.problem.points.ncols() + 1, self.problem.class_count);
-        let point = point.to_shape(shape).expect("the start's size");
+        let point = Array2::from_shape_vec(shape, point.to_vec()).expect("the start's size");
         Regression {
             weights: point.slice(s![..-1, ..]).mapv(|weight| weight as f32 / self.length),
             bias: point.slice(s![-1, ..]).mapv(|bias| bias as f32 * INTERCEPT),
@@ -77,7 +80,7 @@ impl Scaled<'_> {
         }
     }
 
-    fn visit(&self, point: &Array1<f64>) {
+    fn visit(&self, point: &Point) {
         if self.last.borrow().0 == point {
             return;
         }
@@ -103,20 +106,20 @@ impl Scaled<'_> {
 }
 
 impl CostFunction for &Scaled<'_> {
-    type Param = Array1<f64>;
+    type Param = Point;
     type Output = f64;
 
-    fn cost(&self, point: &Array1<f64>) -> Result<f64> {
+    fn cost(&self, point: &Point) -> Result<f64> {
         self.visit(point);
         Ok(self.last.borrow().1)
     }
 }
 
 impl Gradient for &Scaled<'_> {
-    type Param = Array1<f64>;
-    type Gradient = Array1<f64>;
+    type Param = Point;
+    type Gradient = Point;
 
-    fn gradient(&self, point: &Array1<f64>) -> Result<Array1<f64>> {
+    fn gradient(&self, point: &Point) -> Result<Point> {
         self.visit(point);
         Ok(self.last.borrow().2.clone())
     }

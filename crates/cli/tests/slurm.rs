@@ -64,7 +64,8 @@ fn photographs_in_files_and_in_arrays_give_the_local_project() {
     );
     // An IDX file of more colour images than a task takes.
     let header = [0x804_u32, 2001, 8, 8, 3].into_iter().flat_map(u32::to_be_bytes);
-    let pixels = (0..2001 * 192_u32).map(|place| (place.wrapping_mul(place / 7) >> 5) as u8);
+    let pixels = (0..2001 * 192_u32)
+        .map(|place| (place.wrapping_mul(2_654_435_761).wrapping_mul(place | 1) >> 24) as u8);
     write(&folder, "photos-idx4-ubyte", Vec::from_iter(header.chain(pixels)));
     for (input, array) in [("photos", "--array=0 "), ("photos-idx4-ubyte", "--array=0,1 ")] {
         let fit = format!("fit {input} --features photos --epochs 2 --clusters 5 -o {input}");

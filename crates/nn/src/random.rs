@@ -1,10 +1,10 @@
 //! Random numbers whose streams are stable across releases and named by what they are for.
 
-use ndarray_rand::rand::{RngCore, SeedableRng, seq::index};
+use rand::{RngCore, SeedableRng, seq::index};
 use rand_xoshiro::{SplitMix64, Xoshiro256PlusPlus};
 
-pub use ndarray_rand::rand::{Rng, seq::SliceRandom};
-pub use ndarray_rand::rand_distr::StandardNormal;
+pub use rand::{Rng, seq::SliceRandom};
+pub use rand_distr::StandardNormal;
 
 pub type Generator = Xoshiro256PlusPlus;
 

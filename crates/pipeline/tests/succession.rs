@@ -154,7 +154,7 @@ proptest! {
             std::fs::write(&elsewhere, written.to_bytes().unwrap()).unwrap();
 
             let new = fit(kind, root.path(), &after, OnChange::Refuse).unwrap_or_else(|error| {
-                assert!(matches!(error, Error::Unsettled { setting: Setting::ChangedItems, .. }), "{kind:?}: {error}");
+                std::assert_matches!(error, Error::Unsettled { setting: Setting::ChangedItems, .. }, "{kind:?}");
                 fit(kind, root.path(), &after, OnChange::Replace).unwrap()
             });
             let outside = LabelsFile::read_unchecked(&elsewhere, &new.corpus().register, None).unwrap();

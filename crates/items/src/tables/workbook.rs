@@ -3,7 +3,7 @@
 use std::io::Cursor;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use calamine::{Data, Reader, SheetType, SheetVisible, Sheets};
 use chrono::NaiveTime;
 use fewlabel_messages::{Setting, listed};
@@ -30,10 +30,8 @@ pub(crate) struct Workbook {
 impl Workbook {
     pub fn open(content: &Content) -> Result<Self> {
         let bytes = content.bytes()?;
-        let unpacked = zip::ZipArchive::new(Cursor::new(bytes.clone())).ok();
         ensure!(
-            unpacked.and_then(|archive| archive.decompressed_size()).unwrap_or(0)
-                <= MAX_UNPACKED_BYTES,
+            unpacked_bytes(&bytes) <= MAX_UNPACKED_BYTES,
             "unpacked, it is over the limit of {MAX_UNPACKED_BYTES} bytes"
         );
         let sheets = calamine::open_workbook_auto_from_rs(Cursor::new(bytes.clone()));
@@ -60,7 +58,8 @@ impl Workbook {
             let range = self
                 .sheets
                 .worksheet_range(&name)
-                .with_context(|| format!("in the sheet `{name}`"))?;
+                // Its own message repeats its cause.
+                .map_err(|error| anyhow!("in the sheet `{name}`: {error}"))?;
             let lines = range.start().map_or(0, |start| start.0 as usize) + 1..;
             let rows = lines
                 .zip(range.rows())
@@ -94,6 +93,14 @@ impl Workbook {
             && self.sheets.worksheet_formula(name).is_ok_and(|formulas| formulas.is_empty())
             && zip::ZipArchive::new(Cursor::new(self.bytes.clone())).is_ok_and(is_plain)
     }
+}
+
+/// An `.xls` file is no zip, and has none.
+fn unpacked_bytes(bytes: &Shared) -> u128 {
+    let Ok(mut archive) = zip::ZipArchive::new(Cursor::new(bytes.clone())) else { return 0 };
+    (0..archive.len())
+        .map(|part| archive.by_index_raw(part).map_or(0, |part| part.size().into()))
+        .sum()
 }
 
 fn cell(data: &Data) -> Cell {
