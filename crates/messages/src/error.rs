@@ -56,8 +56,8 @@ fn context_is_added_and_the_kind_is_kept() {
     assert_eq!(wrapped(Error::Cancelled.into()), Error::Cancelled);
     assert_eq!(wrapped(anyhow::anyhow!("bad")), Error::Invalid("in a.csv: bad".into()));
     let missing = std::io::Error::from(std::io::ErrorKind::NotFound);
-    assert!(matches!(
+    std::assert_matches!(
         wrapped(missing.into()),
         Error::Io { kind: std::io::ErrorKind::NotFound, .. }
-    ));
+    );
 }

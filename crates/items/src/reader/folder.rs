@@ -22,7 +22,7 @@ pub(super) struct Listing {
     root: PathBuf,
     pub form: Form,
     /// All files, in order.
-    pub files: Box<dyn Iterator<Item = walkdir::Result<PathBuf>> + Send>,
+    pub files: Box<dyn Iterator<Item = Result<PathBuf, walkdir::Error>> + Send>,
 }
 
 impl Listing {
@@ -44,7 +44,7 @@ fn name_in(root: &Path, path: &Path) -> String {
     Vec::from_iter(parts.map(|part| part.to_string_lossy())).join("/")
 }
 
-fn walk(path: &Path) -> impl Iterator<Item = walkdir::Result<PathBuf>> + use<> {
+fn walk(path: &Path) -> impl Iterator<Item = Result<PathBuf, walkdir::Error>> + use<> {
     let is_shown = |entry: &DirEntry| {
         entry.depth() == 0 || !entry.file_name().as_encoded_bytes().starts_with(b".")
     };

@@ -105,7 +105,7 @@ impl Encoded {
                 Fingerprint::of_parts(&[identity.weights.as_bytes(), identity.settings.as_bytes()])
             }
             _ => Fingerprint::of_numbers(
-                self.embeddings.as_ref().and_then(Array2::as_slice).unwrap_or_default(),
+                self.embeddings.as_ref().and_then(|all| all.as_slice()).unwrap_or_default(),
             ),
         };
         let reading = Fingerprint::of(&serde_json::to_vec(&self.items.reading).unwrap_or_default());
@@ -113,7 +113,10 @@ impl Encoded {
     }
 
     pub(crate) fn raw(&self) -> Raw<'_> {
-        Raw { values: &self.items.values, embeddings: self.embeddings.as_ref().map(Array2::view) }
+        Raw {
+            values: &self.items.values,
+            embeddings: self.embeddings.as_ref().map(|all| all.view()),
+        }
     }
 }
 
