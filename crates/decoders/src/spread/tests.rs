@@ -35,7 +35,11 @@ fn it_is_accurate_and_calibrated_also_where_the_features_do_not_suit() {
         assert!(accuracy > 0.83 && error < limit, "{prior:?}: {accuracy}, {error}");
     }
     let generator = &mut stream(&[2]);
-    blobs.truth.iter_mut().step_by(2).for_each(|class| *class = generator.gen_range(0..6));
+    for class in &mut blobs.truth {
+        if generator.gen_bool(0.5) {
+            *class = generator.gen_range(0..6);
+        }
+    }
     for prior in PRIORS {
         let (accuracy, error) = judge(&blobs, 90, prior);
         assert!(accuracy > 0.4 && error < 0.08, "{prior:?}: {accuracy}, {error}");
