@@ -35,7 +35,7 @@ def write_jittered(folder: Path, copies: int, number: int, path: Path) -> None:
 
 def thin_models(folder: Path) -> None:
     torch.manual_seed(0)
-    size = {"hidden_size": 384, "num_hidden_layers": 1, "num_attention_heads": 12}
+    size: dict = {"hidden_size": 384, "num_hidden_layers": 1, "num_attention_heads": 12}
     Dinov2Model(Dinov2Config(**size, mlp_ratio=1)).save_pretrained(folder / "photo-model")
     BertModel(BertConfig(**size, intermediate_size=384)).save_pretrained(folder / "text-model")
     AutoTokenizer.from_pretrained(ENGLISH_MODEL).save_pretrained(folder / "text-model")
