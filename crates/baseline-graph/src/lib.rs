@@ -5,9 +5,9 @@ mod solver;
 
 use anyhow::ensure;
 use fewlabel_baseline::{Baseline, Fitted, Items, Labels, Method, Prediction, Prepared, Result};
-use fewlabel_features::{Graph, NeighbourIndex, Pca};
+use fewlabel_features::{Graph, NeighbourIndex, Neighbours, Pca};
 use fewlabel_nn::vector::argmax_rows;
-use ndarray::Array2;
+use ndarray::{Array2, Axis};
 use serde::Deserialize;
 
 use crate::propagation::propagate;
@@ -40,7 +40,10 @@ struct Pool<'a> {
     settings: &'a Settings,
     pca: Pca,
     index: NeighbourIndex,
+    /// Its nodes are in the order of the index's cells, so that an item's neighbours are in the cache.
     graph: Graph,
+    /// Each item's node.
+    nodes: Vec<usize>,
 }
 
 struct Propagated<'a> {
@@ -56,14 +59,21 @@ impl Baseline for Settings {
         ensure!((1..=256).contains(&self.neighbours), "`neighbours` must be from 1 to 256");
         let pca = Pca::fit(pool, self.dimensions)?;
         let index = NeighbourIndex::new(pca.scores(pool).view());
-        let graph = index.own_neighbours(self.neighbours).graph(FALLOFF);
-        Ok(Box::new(Pool { settings: self, pca, index, graph }))
+        let (order, mut nodes) = (index.rows_by_cell(), vec![0; pool.nrows()]);
+        order.iter().enumerate().for_each(|(node, &item)| nodes[item] = node);
+        let Neighbours { rows, cosines } = index.own_neighbours(self.neighbours);
+        let rows = rows.select(Axis(0), &order).mapv(|item| nodes[item as usize] as u32);
+        let graph = Neighbours { rows, cosines: cosines.select(Axis(0), &order) }.graph(FALLOFF);
+        Ok(Box::new(Pool { settings: self, pca, index, graph, nodes }))
     }
 }
 
 impl Prepared for Pool<'_> {
     fn fit(&self, labels: &Labels, _seed: u64) -> Result<Box<dyn Fitted + '_>> {
-        let (scores, converged) = propagate(&self.graph, labels, self.settings.tolerance);
+        let rows = labels.rows.iter().map(|&item| self.nodes[item]).collect();
+        let (scores, converged) =
+            propagate(&self.graph, &Labels { rows, ..labels.clone() }, self.settings.tolerance);
+        let scores = scores.select(Axis(0), &self.nodes);
         Ok(Box::new(Propagated { pool: self, seen: labels.compact().0, scores, converged }))
     }
 }

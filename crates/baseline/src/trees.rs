@@ -1,6 +1,8 @@
 //! Decision trees that label many items at once. Every split is tried on a whole block of items,
 //! which vector instructions do faster than a processor walks one item after another.
 
+use std::hint::select_unpredictable;
+
 use fewlabel_nn::vector::argmax;
 use fewlabel_nn::vectorised;
 use ndarray::{ArrayViewMut2, Axis};
@@ -50,12 +52,12 @@ impl Tree {
     fn leaves(&self, columns: &[Block]) -> Block {
         let mut places = [self.root.0; BLOCK_ROWS];
         for &Split { from, column, threshold, to: [under, over] } in &self.splits {
-            let (under, over) = (under.0 ^ from.0, over.0 ^ from.0);
-            for (place, &value) in places.iter_mut().zip(&columns[column]) {
-                // An `if` would become a masked store, for which the next split's load must wait.
-                let is_here = u32::from(*place == from.0).wrapping_neg();
-                *place ^= is_here & if value < threshold { under } else { over };
-            }
+            let values = &columns[column];
+            // A change in place would become masked stores, which are many times slower.
+            places = std::array::from_fn(|item| {
+                let next = select_unpredictable(values[item] < threshold, under.0, over.0);
+                select_unpredictable(places[item] == from.0, next, places[item])
+            });
         }
         bytemuck::cast(places)
     }

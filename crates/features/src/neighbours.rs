@@ -102,6 +102,14 @@ impl NeighbourIndex {
         Self { points, cells, candidates }
     }
 
+    /// The indexed points in an order that keeps near ones together.
+    pub fn rows_by_cell(&self) -> Vec<usize> {
+        let cells = self.cells.nearest(self.points.view());
+        let mut rows = Vec::from_iter(0..cells.len());
+        rows.sort_by_key(|&row| cells[row]);
+        rows
+    }
+
     /// The neighbours of the indexed points themselves; a point is not its own.
     pub fn own_neighbours(&self, count: usize) -> Neighbours {
         self.search_units(self.points.view(), count.min(self.points.nrows() - 1), true)
