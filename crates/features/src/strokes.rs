@@ -37,7 +37,7 @@ static POOL: LazyLock<Array2<f32>> = LazyLock::new(|| {
 pub fn straightened(images: ArrayView2<u8>, out: ArrayViewMut2<f32>) {
     for (image, out) in rows(images).zip(rows_mut(out)) {
         let glyph = vectorised!(straighten(image));
-        for (out, row) in out.chunks_exact_mut(SIDE).zip(&glyph[1..]) {
+        for (out, row) in out.as_chunks_mut::<SIDE>().0.iter_mut().zip(&glyph[1..]) {
             out.copy_from_slice(&row[1..=SIDE]);
         }
     }

@@ -54,7 +54,7 @@ pub fn glyph_features(
 /// What a fit makes of the items on its way, for other methods to learn from. Only the first
 /// `pool_size` items are fitted on.
 impl Encoded {
-    /// The encoder's vectors: embeddings of unit length, or a table's ranks and one-hot columns.
+    /// The encoder's vectors: embeddings of unit length, or a table's scores and one-hot columns.
     pub fn vectors(&self, options: &FitOptions, pool_size: usize) -> Result<Array2<f32>> {
         let (_, encoder) = self.encoder(options, pool_size)?;
         Ok(encoded_rows(&*encoder, self.raw(), &Vec::from_iter(0..self.items.count())))

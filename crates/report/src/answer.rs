@@ -21,9 +21,9 @@ pub(crate) fn grid(summary: &[Summary], about: &About) -> Grid {
             curve.sort_by_key(|row| row.n_labels);
             let Some(first) = curve.first().copied() else { return String::new() };
             // Random labels end in those of the folds.
-            curve.extend(Some(full).filter(|_| {
-                selection == "random" && curve[curve.len() - 1].n_labels < full.n_labels
-            }));
+            if selection == "random" && curve[curve.len() - 1].n_labels < full.n_labels {
+                curve.push(full);
+            }
             match Summary::labels_for(&curve, target) {
                 _ if first.accuracy >= target => format!("{} or fewer", thousands(first.n_labels)),
                 Some(labels) => thousands(labels.round() as usize),

@@ -10,7 +10,7 @@ use crate::text::{as_utf8, decoded};
 use crate::writing::needs_guard;
 
 /// A comma comes last: with decimal commas it seems to separate where it does not.
-const SEPARATORS: [u8; 4] = [b'\t', b';', b'|', b','];
+const SEPARATORS: [u8; 4] = *b"\t;|,";
 pub(crate) const SNIFFED_ROWS: usize = 200;
 /// A piece has at least this many bytes and lines, unless it is the last or its lines are many.
 const PIECE: (usize, usize) = (1 << 18, SNIFFED_ROWS + 1);

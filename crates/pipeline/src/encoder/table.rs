@@ -1,5 +1,5 @@
-//! A table with categories, gaps or text. A number becomes its standardised rank, which needs no
-//! common unit, and a category one column for each of its common values.
+//! A table with categories, gaps or text. A number becomes a score that needs no common unit, and a
+//! category one column for each of its common values.
 
 use std::collections::HashMap;
 
@@ -7,13 +7,15 @@ use anyhow::{Result, bail, ensure};
 use fewlabel_features::Pca;
 use fewlabel_items::{Table, Values};
 use fewlabel_nn::vector::{add_scaled, row, rows_mut};
-use ndarray::{Array2, ArrayView1, ArrayView2, Axis};
+use ndarray::{Array1, Array2, ArrayView1, ArrayView2, Axis};
 use serde::{Deserialize, Serialize};
 
 use super::{Encode, Raw, check_numbers};
 
-/// The ranks between these values are interpolated.
+/// The scores between these values are interpolated.
 const KNOTS: usize = 256;
+/// So many deviations from its mean, a number itself stops counting.
+const MOST_DEVIATIONS: f64 = 3.0;
 /// Two rows that differ in a category are then as far apart as 2 deviations of a number.
 const CATEGORY_WEIGHT: f32 = 1.4;
 /// A rarer value tells too little to get a column.
@@ -24,7 +26,7 @@ const LEAST_TEXT_VARIANCE: f32 = 8.0;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct MixedTable {
-    numbers: Vec<Ranks>,
+    numbers: Vec<Scores>,
     /// For each category, its common values, ascending.
     categories: Vec<Vec<u64>>,
     /// The mean of the texts' embeddings, which stands in for an empty text. Empty without text.
@@ -32,24 +34,23 @@ pub(crate) struct MixedTable {
     text_weight: f32,
 }
 
-/// Ascending (value, standardised rank) pairs.
+/// Ascending (value, score) pairs. A score is the sum of the standardised rank, which spreads a skewed
+/// column, and the standardised number, which keeps the gaps between groups. It is standardised too.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-struct Ranks(Vec<(f32, f32)>);
+struct Scores(Vec<(f32, f32)>);
 
-impl Ranks {
+impl Scores {
     fn fit(column: ArrayView1<f32>) -> Self {
         let mut sorted = Vec::from_iter(column.iter().copied().filter(|value| !value.is_nan()));
         sorted.sort_unstable_by(f32::total_cmp);
-        let count = sorted.len() as f32;
-        let rank = |value: f32| {
-            let (below, up_to) = (
-                sorted.partition_point(|&other| other < value),
-                sorted.partition_point(|&other| other <= value),
-            );
-            (below + up_to) as f32 / (2.0 * count) - 0.5
-        };
-        let deviation =
-            (sorted.iter().map(|&value| rank(value).powi(2)).sum::<f32>() / count).sqrt();
+        let rank = standardised(&sorted, |value| {
+            let below = sorted.partition_point(|&other| other < value);
+            (below + sorted.partition_point(|&other| other <= value)) as f64
+        });
+        let number = standardised(&sorted, f64::from);
+        let score = standardised(&sorted, |value| {
+            rank(value) + number(value).clamp(-MOST_DEVIATIONS, MOST_DEVIATIONS)
+        });
         let mut knots = Vec::from_iter(
             sorted
                 .iter()
@@ -58,7 +59,7 @@ impl Ranks {
                 .copied(),
         );
         knots.dedup();
-        Self(knots.into_iter().map(|value| (value, rank(value) / deviation.max(1e-6))).collect())
+        Self(knots.into_iter().map(|value| (value, score(value) as f32)).collect())
     }
 
     /// A gap has the mean, 0.
@@ -72,6 +73,14 @@ impl Ranks {
             (low, high) => low.or(high).map_or(0.0, |knot| knot.1),
         }
     }
+}
+
+/// `measure`, moved and scaled to a mean of 0 and a deviation of 1 over `values`.
+fn standardised(values: &[f32], measure: impl Fn(f32) -> f64) -> impl Fn(f32) -> f64 {
+    let all = Array1::from_iter(values.iter().map(|&value| measure(value)));
+    let mean = all.mean().unwrap_or(0.0);
+    let deviation = (all - mean).pow2().mean().unwrap_or(0.0).sqrt();
+    move |value| if deviation > 0.0 { (measure(value) - mean) / deviation } else { 0.0 }
 }
 
 fn common_values(column: ArrayView1<u64>) -> Vec<u64> {
@@ -100,7 +109,7 @@ impl MixedTable {
         let (numbers, categories) =
             (table.numbers.select(Axis(0), &chosen), table.categories.select(Axis(0), &chosen));
         let mut encoder = Self {
-            numbers: numbers.columns().into_iter().map(Ranks::fit).collect(),
+            numbers: numbers.columns().into_iter().map(Scores::fit).collect(),
             categories: categories.columns().into_iter().map(common_values).collect(),
             text_mean: Vec::new(),
             text_weight: 0.0,
@@ -186,14 +195,11 @@ impl Encode for MixedTable {
 }
 
 #[test]
-fn ranks_have_unit_variance_and_ignore_outliers() {
-    let ranks = Ranks::fit(ndarray::aview1(&[1.0, 2.0, 2.0, f32::NAN, 1e9]));
-    let found = [1.0, 2.0, 1e9, 1e12, 1.5, f32::NAN].map(|value| ranks.of(value));
-    let root = std::f32::consts::SQRT_2;
-    assert!(
-        found
-            .iter()
-            .zip([-root, 0.0, root, root, -root / 2.0, 0.0])
-            .all(|(found, plain)| (found - plain).abs() < 1e-6)
-    );
+fn scores_agree_with_scipy_and_end_at_the_known_values() {
+    let column = [[0.0, 1.0, 1.0, 2.0].repeat(5), vec![40.0, f32::NAN]].concat();
+    let scores = Scores::fit(ndarray::aview1(&column));
+    let found = [0.0, 1.0, 1.5, 40.0, 1e12, f32::NAN].map(|value| scores.of(value));
+    // zscore(zscore(rankdata(x)) + zscore(x).clip(-3, 3))
+    let expected = [-1.1477, -0.1642, 0.3275, 3.2844, 3.2844, 0.0];
+    assert!(found.iter().zip(expected).all(|(a, b)| (a - b).abs() < 1e-3), "{found:?}");
 }
