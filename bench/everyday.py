@@ -54,6 +54,6 @@ def everyday(scratch: Path) -> Iterator[Row]:
                 )
             yield from lifetime(f"{count:,} {kind}", paths[0], paths[1], f"out.{ending}", scratch)
     photographs("flowers", scratch)
-    for title, source in (("flowers", scratch / "flowers"), ("banking77", "banking77")):
+    for title, source in (("flowers", scratch / "flowers" / "flowers"), ("banking77", "banking77")):
         out = scratch / f"{title}.study"
         yield command(f"evaluate with encoding, {title}", "evaluate", source, "-o", out)

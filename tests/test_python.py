@@ -111,7 +111,7 @@ def test_lists_of_images_and_texts(inputs):
         project = fl.fit(items, embeddings=vectors[order], **QUICK)
         labels = {place: class_of(order[place]) for place in project.suggest(9)}
         assert list(project.predict(labels)["label"]) == [class_of(row) for row in order]
-    assert project.export("sorted", labels) == len(order)
+    assert project.export("sorted", labels) == project.export("v1.2/", labels) == len(order)
     pixels = fl.embed(paths[:5], features="pixels", verbose=False)
     assert pixels.shape == (5, 784)
     assert np.array_equal(fl.embed(paths[4::-1], features="pixels", verbose=False), pixels[::-1])

@@ -232,8 +232,9 @@ class Project:
         """
         check_range("min_confidence", min_confidence, 1)
         places = [Path(source) for source in sources]
+        # A `Path` would drop the last slash, which marks a folder.
         return self._predictor(labels).export(
-            Path(path).expanduser(), min_confidence, link, places, Show(self._verbose)
+            os.path.expanduser(path), min_confidence, link, places, Show(self._verbose)
         )
 
     def save(self, folder: FilePath) -> None:

@@ -134,6 +134,12 @@ impl Sets {
             !items.labels.is_empty(),
             "{first} has no labels. They come from class folders, a column `label`, or --label-column NAME"
         );
+        // This is known long before the encoder is done.
+        let one = &items.labels[0].1;
+        ensure!(
+            !reading.labels_from_folders || items.labels.iter().any(|label| label.1 != *one),
+            "all labelled items of {first} lie in its folder `{one}`. If the class folders are in there, name that folder"
+        );
         let encoded = Encoded::new(items, &fit_options, Some(&cache.join("items")), terminal)?;
         let name = std::path::absolute(first)?
             .file_stem()

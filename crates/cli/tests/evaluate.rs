@@ -97,3 +97,12 @@ fn a_named_set_is_an_input_without_its_labels() {
         .for_each(|part| write(&folder, &format!("data/banking77/{part}.csv"), "text,category\n"));
     assert!(run(&folder, "evaluate banking77 -o out", 1).contains("wrong checksum"));
 }
+
+#[test]
+fn a_folder_around_the_class_folders_is_named_before_any_encoding() {
+    let folder = tempfile::tempdir().unwrap();
+    (0..6).for_each(|number| {
+        common::write_photo(&folder, &format!("unzipped/set/{}/{number}.jpg", number % 3), number)
+    });
+    assert!(run(&folder, "evaluate unzipped -o study", 1).contains("lie in its folder `set`"));
+}
