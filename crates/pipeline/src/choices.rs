@@ -206,7 +206,7 @@ impl Choices {
             _ => 256,
         };
         // Glyphs gain from longer training, since their labels spread mostly through the clusters.
-        let earned = if features == Features::Strokes { count * 3 / 4 } else { count / 8 };
+        let earned = if features == Features::Strokes { count * 3 / 4 } else { count / 4 };
         let least_steps = earned.clamp(LEAST_STEPS.0, LEAST_STEPS.1);
         let epochs_for = |steps: usize| steps.div_ceil(count.div_ceil(batch));
         let epochs = options.epochs.unwrap_or(
