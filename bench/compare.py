@@ -98,8 +98,8 @@ def draw(table: pl.DataFrame) -> None:
     colours = ["#0072b2" if ratio >= 1 else "#d55e00" for ratio in rows["ratio"]]
     bars = axes.barh(names, rows["ratio"] - 1, left=1, color=colours)
     axes.bar_label(bars, [f"{ratio:.3g}" for ratio in rows["ratio"]], padding=3)
-    axes.set(xscale="log", xlim=(0.06, 60), xlabel="times better than the peer", ymargin=0.01)
-    axes.set_xticks([0.1, 0.5, 1, 2, 5, 10, 50], ["0.1", "0.5", "1", "2", "5", "10", "50"])
+    axes.set(xscale="log", xlim=(0.005, 60), xlabel="times better than the peer", ymargin=0.01)
+    axes.set_xticks([0.01, 0.1, 0.5, 1, 2, 10, 50], ["0.01", "0.1", "0.5", "1", "2", "10", "50"])
     axes.grid(axis="x", alpha=0.3)
     figure.savefig(OUT / "ratios.png", dpi=130)
 
