@@ -130,16 +130,7 @@ impl Sets {
         reading.labels_from_folders |=
             paths[0].is_dir() && reading.columns.label.is_none() && ending(&paths[0]) != "parquet";
         let items = fit_options.read(&paths, &reading, terminal)?;
-        ensure!(
-            !items.labels.is_empty(),
-            "{first} has no labels. They come from class folders, a column `label`, or --label-column NAME"
-        );
-        // This is known long before the encoder is done.
-        let one = &items.labels[0].1;
-        ensure!(
-            !reading.labels_from_folders || items.labels.iter().any(|label| label.1 != *one),
-            "all labelled items of {first} lie in its folder `{one}`. If the class folders are in there, name that folder"
-        );
+        Data::classes_in(first, &items)?;
         let encoded = Encoded::new(items, &fit_options, Some(&cache.join("items")), terminal)?;
         let name = std::path::absolute(first)?
             .file_stem()

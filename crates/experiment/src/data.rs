@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
 use fewlabel_data::Dataset;
-use fewlabel_pipeline::{Encoded, FitOptions, Setting, Silent, Values};
+use fewlabel_pipeline::{Encoded, FitOptions, Items, Setting, Silent, Values};
 use ndarray::ArrayView2;
 use sha2::{Digest, Sha256};
 
@@ -46,6 +46,21 @@ impl Data {
         })
     }
 
+    /// In order. Fails unless there are several, which can be asked long before an encoder is done.
+    pub fn classes_in(name: &str, items: &Items) -> Result<Vec<String>> {
+        let classes =
+            Vec::from_iter(BTreeSet::from_iter(items.labels.iter().map(|label| label.1.clone())));
+        let fault = match &classes[..] {
+            [] => format!("{name} has no labels. They come from class folders or a column `label`"),
+            [one] if items.reading.label_column.is_none() => bail!(
+                "all labelled items of {name} lie in its folder `{one}`. If the class folders are in there, name that folder"
+            ),
+            [one] => format!("{name} needs labels of 2 classes or more, and has only `{one}`"),
+            _ => return Ok(classes),
+        };
+        bail!(Setting::LabelColumn.error(fault))
+    }
+
     /// It takes the labels out of `items`. With `has_test_part`, their last input is that.
     pub fn of_items(
         name: &str,
@@ -53,14 +68,8 @@ impl Data {
         options: FitOptions,
         has_test_part: bool,
     ) -> Result<Self> {
+        let classes = Self::classes_in(name, &items.items)?;
         let given = std::mem::take(&mut items.items.labels);
-        let classes =
-            Vec::from_iter(BTreeSet::from_iter(given.iter().map(|label| label.1.clone())));
-        if classes.len() < 2 {
-            bail!(Setting::LabelColumn.error(format!(
-                "{name} needs labels of 2 classes or more, in a column or as class folders"
-            )));
-        }
         let mut labels = vec![UNKNOWN; items.items.count()];
         given.iter().for_each(|(row, label)| {
             labels[*row] = classes.partition_point(|class| class < label) as u32

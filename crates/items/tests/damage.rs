@@ -206,3 +206,18 @@ fn a_workbook_past_a_limit_is_refused() {
     bytes[entry + 24..][..4].copy_from_slice(&4_000_000_001_u32.to_le_bytes());
     assert!(refusal(&bytes).contains("over the limit"), "{}", refusal(&bytes));
 }
+
+#[test]
+fn a_large_column_of_lists_is_read_in_order_by_any_number_of_threads() {
+    let expected =
+        ndarray::Array2::from_shape_fn((3001, 64), |(row, column)| (row * 64 + column) as f32);
+    let lists =
+        Vec::from_iter(expected.outer_iter().map(|row| Series::from_iter(row.iter().copied())));
+    let path = tempfile::Builder::new().suffix(".parquet").tempfile().unwrap().into_temp_path();
+    std::fs::write(&path, parquet(vec![Series::new("x".into(), lists)])).unwrap();
+    for threads in [1, 3, 5] {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        let items = pool.install(|| Items::read(&path, &ReadOptions::default())).unwrap();
+        assert!(items.values.numbers() == Some(expected.view()), "{threads} threads");
+    }
+}

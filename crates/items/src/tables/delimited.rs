@@ -84,7 +84,7 @@ impl Pieces {
 
     fn read_lines(&mut self, least_bytes: usize, most_lines: usize) -> Result<Delimited> {
         let (mut bytes, mut lines, first_line) =
-            (Vec::with_capacity(2 * least_bytes), 0, self.next_line);
+            (Vec::with_capacity(least_bytes + least_bytes / 16), 0, self.next_line);
         // Empty rows stay with the row above them, so that the last piece has the last row.
         while let Some(next) = self.reader.fill_buf()?.first()
             && (bytes.len() < least_bytes && lines < most_lines

@@ -91,16 +91,17 @@ impl NumberReader {
         Self { is_strict: true, ..Self::preferring(Some(notation)) }
     }
 
-    #[inline]
     pub fn read(&mut self, cell: &str, line: usize) -> Option<f32> {
+        self.read_plain(cell).or_else(|| self.read_either_way(cell, line))
+    }
+
+    /// A number with a decimal point that says nothing new of the notation.
+    #[inline(always)]
+    pub fn read_plain(&self, cell: &str) -> Option<f32> {
         let may_be_grouped = || cell.len() > 4 && cell.as_bytes()[cell.len() - 4] == b'.';
-        if self.preferred == Some(Notation::Point)
-            && (self.assumed[Notation::Point as usize].is_some() || !may_be_grouped())
-            && let Ok(number) = fast_float2::parse(cell)
-        {
-            return Some(number);
-        }
-        self.read_either_way(cell, line)
+        let is_plain = self.preferred == Some(Notation::Point)
+            && (self.assumed[Notation::Point as usize].is_some() || !may_be_grouped());
+        if is_plain { fast_float2::parse(cell).ok() } else { None }
     }
 
     fn read_either_way(&mut self, cell: &str, line: usize) -> Option<f32> {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use anyhow::{Context, Result, bail, ensure};
 use polars::io::mmap::MmapBytesReader;
@@ -17,6 +18,9 @@ use crate::{ReadOptions, are_finite};
 
 /// The runs of rows by which a column is judged, and their length.
 const SAMPLE: (usize, usize) = (8, 250);
+const LARGE_COLUMN_BYTES: usize = 1 << 19;
+/// Each part must unpack the rows before its own, so more would gain little.
+const MOST_PARTS: usize = 4;
 /// How Hive, Spark and pyarrow write a null in a folder's name.
 const NULL_KEY: &str = "__HIVE_DEFAULT_PARTITION__";
 
@@ -39,7 +43,7 @@ struct Slice {
     name: String,
     content: Content,
     metadata: FileMetadataRef,
-    rows: std::ops::Range<usize>,
+    rows: Range<usize>,
 }
 
 impl Slice {
@@ -63,6 +67,27 @@ impl Slice {
             .with_slice(Some((self.rows.start, self.rows.len())));
         reader.set_metadata(self.metadata.clone());
         Ok(reader)
+    }
+
+    /// Parts to read side by side. polars shares out columns and row groups, which leaves one large
+    /// column of lists to one thread.
+    fn parts(&self) -> Vec<Self> {
+        let is_lopsided = |group: usize| {
+            let group = &self.metadata.row_groups[group];
+            let largest =
+                group.parquet_columns().iter().map(|column| column.uncompressed_size()).max();
+            largest.is_some_and(|bytes| {
+                bytes as usize > LARGE_COLUMN_BYTES.max(group.total_byte_size() / 2)
+            })
+        };
+        let count = match self.metadata.row_groups.len() {
+            1 if is_lopsided(0) => rayon::current_num_threads().min(MOST_PARTS),
+            _ => 1,
+        };
+        let Range { start, end } = self.rows;
+        let step = self.rows.len().div_ceil(count);
+        let part = |first| Self { rows: first..end.min(first + step), ..self.clone() };
+        (start..end).step_by(step).map(part).collect()
     }
 
     /// Folders such as `year=2024` on the way to a part are columns too.
@@ -163,8 +188,9 @@ impl ParquetTable {
                 slice.rows.end = slice.rows.start + count;
             }
             count -= slice.rows.len();
-            let mut frame = slice.read(self.roots.as_deref())?;
-            for chunk in frame.split_chunks() {
+            let frames = slice.parts().into_par_iter().map(|part| part.read(self.roots.as_deref()));
+            let mut frames = frames.collect::<Result<Vec<_>>>()?;
+            for chunk in frames.iter_mut().flat_map(DataFrame::split_chunks) {
                 let mut found = flat_columns(&chunk);
                 if self.columns.is_empty() {
                     let column = |column: &Series| Column {

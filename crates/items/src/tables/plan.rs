@@ -106,8 +106,25 @@ impl Role {
 
 impl Plan {
     /// Adds the numbers in `cell`, which is on `line`.
-    #[inline]
+    #[inline(always)]
     pub fn push_numbers(
+        &self,
+        feature: &Feature,
+        cell: &str,
+        (reader, line): (&mut NumberReader, usize),
+        out: &mut Vec<f32>,
+    ) -> Result<()> {
+        // Nearly every cell of a large table ends here.
+        if feature.role == Role::Number
+            && let Some(number) = reader.read_plain(cell).filter(|number| number.is_finite())
+        {
+            out.push(number);
+            return Ok(());
+        }
+        self.push_others(feature, cell, (reader, line), out)
+    }
+
+    fn push_others(
         &self,
         Feature { name, role, unit }: &Feature,
         cell: &str,

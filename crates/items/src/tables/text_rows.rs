@@ -288,6 +288,15 @@ fn number_reader(options: &ReadOptions, separator: Option<u8>, own: Notation) ->
     })
 }
 
+/// `concat`, on all threads: most of its time goes to the first touch of new memory.
+fn joined(parts: &[Vec<f32>]) -> Vec<f32> {
+    let mut all = vec![0.0; parts.iter().map(Vec::len).sum()];
+    let mut rest = &mut all[..];
+    let places = Vec::from_iter(parts.iter().filter_map(|part| rest.split_off_mut(..part.len())));
+    places.into_par_iter().zip(parts).for_each(|(place, part)| place.copy_from_slice(part));
+    all
+}
+
 impl TableFile for RowTable {
     fn columns(&self) -> &[Column] {
         &self.layout.columns
@@ -343,7 +352,7 @@ impl TableFile for RowTable {
             }
             extent.check(all.places.len(), self.width.unwrap_or(0))?;
         }
-        Ok(Parsed { numbers: numbers.concat(), ..all })
+        Ok(Parsed { numbers: joined(&numbers), ..all })
     }
 
     fn describe(&self, place: usize) -> String {
