@@ -23,7 +23,7 @@ pub struct Storage {
     decimal: Option<Mark>,
     /// Whether glyphs are stored with their rows and columns swapped [default: as in the project, or else only in EMNIST's files]
     #[arg(long, value_name = "yes|no", num_args = 0..=1, require_equals = true, default_missing_value = "yes",
-          value_parser = clap::builder::BoolishValueParser::new())]
+          value_parser = clap::builder::BoolishValueParser::new(), hide_possible_values = true)]
     transpose: Option<bool>,
 }
 

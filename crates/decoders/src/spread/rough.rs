@@ -6,8 +6,9 @@ use serde::Serialize;
 
 use crate::Beliefs;
 
-/// The range is so many standard errors of a sample as large as the labels, and the margin.
-const DEVIATIONS: f32 = 1.15;
+/// Below and above, the range has so many standard errors of a sample as large as the labels, and
+/// the margin. Confidences from few labels are more often too low than too high.
+const DEVIATIONS: [f32; 2] = [0.75, 1.2];
 const MARGIN: f32 = 0.02;
 /// Classes seem to be missing when this share of the items is expected in them.
 const MISSING_SHARE: f32 = 0.05;
@@ -35,8 +36,16 @@ impl RoughAccuracy {
         (count > 0.0).then_some(Self { accuracy, low, high, lacks_classes })
     }
 
-    pub(super) fn around(accuracy: f32, labels: usize) -> (f32, f32) {
-        let reach = DEVIATIONS * (accuracy * (1.0 - accuracy) / labels as f32).sqrt() + MARGIN;
-        ((accuracy - reach).max(0.0), (accuracy + reach).min(1.0))
+    fn around(accuracy: f32, labels: usize) -> (f32, f32) {
+        let error = (accuracy * (1.0 - accuracy) / labels as f32).sqrt();
+        let [below, above] = DEVIATIONS.map(|deviations| deviations * error + MARGIN);
+        ((accuracy - below).max(0.0), (accuracy + above).min(1.0))
     }
+}
+
+#[test]
+fn the_range_follows_its_formula_and_stays_a_share() {
+    let (low, high) = RoughAccuracy::around(0.8, 100);
+    assert!((low - 0.75).abs() < 1e-6 && (high - 0.868).abs() < 1e-6, "{low}, {high}");
+    assert_eq!(RoughAccuracy::around(0.99, 4).1, 1.0);
 }
